@@ -1,0 +1,1 @@
+"""Geometry, camera models, boards, solvers and rectification."""

@@ -1,0 +1,1 @@
+"""One device each. Bytes or vendor calls in, typed records out."""

@@ -1,0 +1,1 @@
+"""OXTS inertial navigation units, which speak NCOM."""

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, outputs, progress and time scales."""

@@ -1,0 +1,1 @@
+"""The rig as a whole: its settings, clocks, recorder and recordings."""

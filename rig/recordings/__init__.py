@@ -1,0 +1,1 @@
+"""What a recording is once opened, whatever its source."""

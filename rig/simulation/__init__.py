@@ -1,0 +1,1 @@
+"""The simulated rig, which stands outside the drivers and knows the truth."""

@@ -1,0 +1,1 @@
+"""Clocks, and the forming of frame sets."""

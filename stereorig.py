@@ -1,0 +1,23 @@
+"""The public Python names of stereorig. Each is imported on first use."""
+
+from importlib import import_module
+
+_HOMES = {
+    "Cancelled": "foundation.errors",
+    "InputError": "foundation.errors",
+    "Refusal": "foundation.errors",
+    "StereorigError": "foundation.errors",
+    "open_recording": "rig.sources.opening",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'stereorig' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,74 @@
+"""What every command shares: its common arguments, its output and its progress bar."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from foundation.progress import Progress
+
+if TYPE_CHECKING:
+    from rig.recordings.recording import Recording
+
+Source = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="SOURCE...",
+        help="A recording, KITTI raw drive, ROS bag, .pcap, .pcapng or .ncom file, or NAME=GLOB arguments.",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
+Frames = Annotated[str | None, typer.Option(help="Frame numbers, such as 10,20,40-60. Default: all.")]
+LaserTable = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="An HDL-64E's db.xml or YAML, if its packets do not carry the table."),
+]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: str, err: bool = False) -> None:
+    """Print plain text. Names come from users' files, so nothing in it may steer the terminal."""
+    stream = sys.stderr if err else sys.stdout
+    print(_CONTROL.sub("?", text), file=stream, flush=True)
+
+
+def show(as_json: bool, result: Mapping[str, object], lines: Iterable[str]) -> None:
+    """Print a command's result for a program or for a person."""
+    say(json.dumps(result, indent=2, allow_nan=False) if as_json else "\n".join(lines))
+
+
+def open_source(source: list[str], laser_table: str | None = None) -> "Recording":
+    """Open SOURCE, and tell the user what was odd about it."""
+    from rig.sources.opening import open_recording
+
+    recording = open_recording(source, laser_table=laser_table)
+    for note in recording.notes:
+        say(f"Note: {note}", err=True)
+    return recording
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A progress callback that draws on standard error."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.MofNCompleteColumn()
+    console = Console(stderr=True)
+    with bars.Progress(
+        *columns, bars.TimeRemainingColumn(), console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        tasks: dict[str, bars.TaskID] = {}
+
+        def update(stage: str, done: int, total: int) -> None:
+            if stage not in tasks:
+                tasks[stage] = bar.add_task(stage)
+            bar.update(tasks[stage], completed=done, total=total)
+
+        yield update
