@@ -1,0 +1,1 @@
+"""Calibration boards: how they are described, and how they are found in an image."""

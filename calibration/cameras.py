@@ -1,0 +1,69 @@
+"""A calibrated camera: between points in its frame and its pixels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from calibration.lenses import FisheyeLens, PinholeLens
+from foundation.arrays import Floats
+
+COEFFICIENT_COUNTS = {"opencv": (4, 5, 8, 12), "fisheye": (4,)}
+_CHUNK = 8192  # points at a time, so that the temporaries stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """Axes are x right, y down, z forward. Pixel centres are at integers."""
+
+    kind: ClassVar[str] = "camera"
+    model: Literal["opencv", "fisheye"]
+    size_px: tuple[int, int]  # width, height
+    K: Floats
+    distortion: Floats
+    T_rig_sensor: Floats
+    serial: str | None = None
+    offset_px: tuple[int, int] | None = None  # of the region on the sensor
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size_px", (int(self.size_px[0]), int(self.size_px[1])))
+        object.__setattr__(self, "K", np.array(self.K, float))
+        object.__setattr__(self, "distortion", np.array(self.distortion, float).ravel())
+        object.__setattr__(self, "T_rig_sensor", np.array(self.T_rig_sensor, float))
+
+    @cached_property
+    def lens(self) -> PinholeLens | FisheyeLens:
+        return FisheyeLens(self.distortion) if self.model == "fisheye" else PinholeLens(self.distortion)
+
+    def project(self, points_cam: ArrayLike) -> Floats:
+        """Pixels (N, 2) of points (N, 3). NaN for a point behind the lens or past where its model holds."""
+        points = np.asarray(points_cam, float).reshape(-1, 3)
+        (fx, skew, cx), (_, fy, cy) = self.K[:2]
+        pixels = np.empty((len(points), 2))
+        with np.errstate(all="ignore"):
+            for start in range(0, len(points), _CHUNK):
+                u, v = self.lens.to_plane(points[start : start + _CHUNK])
+                pixels[start : start + _CHUNK, 0] = fx * u + skew * v + cx
+                pixels[start : start + _CHUNK, 1] = fy * v + cy
+        return pixels
+
+    def unproject(self, pixels: ArrayLike) -> Floats:
+        """Unit rays (N, 3) through pixels (N, 2). NaN for a pixel that no ray reaches."""
+        places = np.asarray(pixels, float).reshape(-1, 2)
+        (fx, skew, cx), (_, fy, cy) = self.K[:2]
+        rays = np.empty((len(places), 3))
+        with np.errstate(all="ignore"):
+            for start in range(0, len(places), _CHUNK):
+                x, y = places[start : start + _CHUNK].T
+                v = (y - cy) / fy
+                rays[start : start + _CHUNK] = self.lens.to_rays((x - cx - skew * v) / fx, v)
+        return rays
+
+
+def border_pixels(size_px: tuple[int, int], per_side: int = 17) -> Floats:
+    """Points (4 * per_side, 2) along the edge of an image, with its corners."""
+    steps, zeros, ones = np.linspace(0, 1, per_side), np.zeros(per_side), np.ones(per_side)
+    unit = np.hstack([[steps, zeros], [steps, ones], [zeros, steps], [ones, steps]]).T
+    return unit * np.subtract(size_px, 1)

@@ -1,0 +1,40 @@
+"""Rigid transforms. `T_a_b` is 4 x 4 and takes points from frame b to frame a."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from foundation.arrays import Floats
+
+
+def make_transform(R: ArrayLike, t: ArrayLike) -> Floats:
+    """From rotations (..., 3, 3) and translations (..., 3)."""
+    rotation = np.asarray(R, float)
+    T = np.zeros((*rotation.shape[:-2], 4, 4))
+    T[..., :3, :3] = rotation
+    T[..., :3, 3] = np.reshape(t, (*rotation.shape[:-2], 3))
+    T[..., 3, 3] = 1
+    return T
+
+
+def invert(T: Floats) -> Floats:
+    """T_b_a from T_a_b, for one transform or a stack."""
+    R = np.swapaxes(T[..., :3, :3], -1, -2)
+    return make_transform(R, -R @ T[..., :3, 3:])
+
+
+def transform_points(T: Floats, points: ArrayLike) -> Floats:
+    """Points (N, 3) in frame b, taken to frame a by T_a_b."""
+    return np.asarray(points) @ T[:3, :3].T + T[:3, 3]
+
+
+def rotation_angle(R: Floats) -> float:
+    """How far a rotation (or a transform) turns, in radians."""
+    # The trace alone would lose half the digits of a small angle.
+    twice_sine = np.linalg.norm([R[2, 1] - R[1, 2], R[0, 2] - R[2, 0], R[1, 0] - R[0, 1]])
+    return float(np.arctan2(twice_sine, np.trace(R[:3, :3]) - 1))
+
+
+def nearest_rotation(matrix: Floats) -> Floats:
+    """The rotation closest to a 3 x 3 matrix. Given a sum of rotations, it is their mean."""
+    U, _, Vt = np.linalg.svd(matrix)
+    return U @ np.diag([1, 1, np.linalg.det(U @ Vt)]) @ Vt
