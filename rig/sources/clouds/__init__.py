@@ -1,0 +1,1 @@
+"""Point clouds in other tools' formats, read into scans."""

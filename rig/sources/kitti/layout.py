@@ -1,0 +1,54 @@
+"""The folders and files of a KITTI raw drive."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+# KITTI's number for each camera. The colour pair comes first, as `left` is the rig's frame.
+CAMERA_NUMBERS = {"left": 2, "right": 3, "left_grey": 0, "right_grey": 1}
+CAMERA_FOLDERS = {name: f"image_0{number}" for name, number in CAMERA_NUMBERS.items()}
+SCAN_FOLDER = "velodyne_points"
+OXTS_FOLDER = "oxts"
+STREAM_FOLDERS = (*CAMERA_FOLDERS.values(), SCAN_FOLDER, OXTS_FOLDER)
+
+STAMPS = "timestamps.txt"
+START_STAMPS = "timestamps_start.txt"
+END_STAMPS = "timestamps_end.txt"
+
+CAM_TO_CAM = "calib_cam_to_cam.txt"
+VELO_TO_CAM = "calib_velo_to_cam.txt"
+IMU_TO_VELO = "calib_imu_to_velo.txt"
+
+_FRAME_FILE = re.compile(r"([0-9]+)(\.\w+)")
+
+
+def drives_in(folder: Path, depth: int = 2) -> list[Path]:
+    """The folder if it is a drive; else the drives in it, or in its day folders."""
+    if not os.access(folder, os.R_OK | os.X_OK):  # such as a disk's lost+found
+        return []
+    if any((folder / stream / part).exists() for stream in STREAM_FOLDERS for part in ("data", STAMPS)):
+        return [folder]
+    if not depth:
+        return []
+    children = sorted(child for child in folder.iterdir() if child.is_dir())
+    return [
+        drive
+        for child in children
+        if not child.name.startswith((".", "__MACOSX"))
+        for drive in drives_in(child, depth - 1)
+    ]
+
+
+def frame_files(stream: Path, suffixes: Sequence[str]) -> dict[int, Path]:
+    """A stream's files in order, by the number in their names. Of two, the earlier suffix wins."""
+    data = stream / "data"
+    names = os.listdir(data) if data.is_dir() else []  # noqa: PTH208  a Path for each name is slow
+    matches = [match for match in map(_FRAME_FILE.fullmatch, names) if match]
+    files = {
+        int(match[1]): data / match[0]
+        for suffix in reversed(suffixes)
+        for match in matches
+        if match[2].lower() == suffix
+    }
+    return dict(sorted(files.items()))

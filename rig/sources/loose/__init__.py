@@ -1,0 +1,1 @@
+"""Loose images and point clouds, given as NAME=GLOB."""
