@@ -1,0 +1,82 @@
+"""From a turn's packets to points, through velodyne-decoder."""
+
+import numpy as np
+import velodyne_decoder as vd
+
+from drivers.velodyne.models import S1, S2, S3, VLS_128, StreamFormat
+from drivers.velodyne.packets import PACKET_BYTES, fields
+from foundation.arrays import Bytes, Floats32, Integers
+from foundation.errors import InputError
+from foundation.timescales import MICROSECOND
+
+NEAREST_M, FARTHEST_M = 0.1, 200.0  # the decoder's own limits
+_DUAL, _STRONGEST = 0x39, 0x37
+
+
+class PointDecoder:
+    def __init__(self, sensor: str, stream: StreamFormat, laser_table: str | None) -> None:
+        self._stream = stream
+        self._config = vd.Config(
+            model=getattr(vd.Model, _decoder_name(stream)),
+            calibration=_calibration(sensor, stream, laser_table),
+            min_range=NEAREST_M,
+            max_range=FARTHEST_M,
+            timestamp_first_packet=True,
+        )
+
+    def decode(self, rows: Bytes, times_ns: Integers) -> Floats32:
+        """(N, 8): x, y, z, intensity, seconds after `times_ns[0]`, column, ring, return type."""
+        # The decoder takes its times from the counter and its model from the product byte. Neither can be
+        # relied on, so it is given a copy that holds what was established.
+        rows = rows.copy()
+        packets = fields(rows)
+        packets["counter_us"] = 1_000_000 + (times_ns - times_ns[0] + MICROSECOND // 2) // MICROSECOND
+        if self._stream.model.product is not None:
+            packets["product"] = self._stream.model.product
+            packets["mode"] = _DUAL if self._stream.dual else _STRONGEST
+        data = rows.tobytes()
+        wrapped = [
+            vd.VelodynePacket(3601.0, data[at : at + PACKET_BYTES])
+            for at in range(0, len(data), PACKET_BYTES)
+        ]
+        return vd.ScanDecoder(self._config).decode(wrapped)[1]
+
+
+def count_points(rows: Bytes, stream: StreamFormat) -> int:
+    """How many points `decode` gives, found a hundred times faster."""
+    distances = fields(rows)["blocks"]["returns"]["distance"]
+    if stream.model.lasers == 64:  # its corrections of about a metre put every return within the limits
+        kept = distances != 0
+    else:
+        metres = distances * np.float32(stream.model.distance_unit_m)
+        kept = (metres >= np.float32(NEAREST_M)) & (metres <= FARTHEST_M)
+    if not stream.dual:
+        return int(np.count_nonzero(kept))
+    blocks = 8 if stream.model is VLS_128 else 12
+    pairs = (len(rows), -1, 2, 64 if stream.model.lasers == 64 else 32)
+    distances, kept = distances[:, :blocks].reshape(pairs), kept[:, :blocks].reshape(pairs)
+    distinct = distances[:, :, 0] != distances[:, :, 1]  # equal returns make one point
+    return int(np.count_nonzero(kept[:, :, 0]) + np.count_nonzero(kept[:, :, 1] & distinct))
+
+
+def _decoder_name(stream: StreamFormat) -> str:
+    """The decoder picks firing times by model, but an HDL-64E's follow its return mode."""
+    if stream.model.lasers != 64 or stream.model is S1:
+        return stream.model.decoder_name
+    column_ns = stream.period_ns / (3 if stream.dual else 6)
+    return (S3 if column_ns > 52_800 else S2).decoder_name
+
+
+def _calibration(sensor: str, stream: StreamFormat, laser_table: str | None) -> object:
+    model = stream.model
+    if laser_table is not None:
+        lasers = laser_table.count("laser_id")
+        if lasers != model.lasers:
+            raise InputError(f"{sensor} is a {model.name}, but the laser table given has {lasers} lasers.")
+        return vd.Calibration.from_string(laser_table)
+    if model.stock_table is None:
+        raise InputError(
+            f"{sensor} is a {model.name} whose packets do not hold a whole laser table, and another unit's would "
+            "be wrong by decimetres. Give its db.xml with --laser-table, or `laser_table` in the rig file."
+        )
+    return vd.get_bundled_calibration(model.stock_table)
