@@ -1,0 +1,1 @@
+"""How sensors see the scenery: rays, hits, shading and the image sensor."""
