@@ -16,24 +16,23 @@ class Model:
     decoder_name: str
     product: int | None = None  # byte 1205
     period_us: float | None = None  # between single-return packets
-    stock_table: str | None = None  # none can serve for an HDL-64E, whose units differ by decimetres
     distance_unit_m: float = 0.002
 
 
 S1 = Model("HDL-64E S1", 64, "HDL64E_S1")
 S2 = Model("HDL-64E S2", 64, "HDL64E_S2")
 S3 = Model("HDL-64E S3", 64, "HDL64E_S3")
-HDL_32E = Model("HDL-32E", 32, "HDL32E", 0x21, 552.96, "HDL-32E.yml")
-VLP_16 = Model("VLP-16", 16, "VLP16", 0x22, 1327.1, "VLP-16.yml")
-VLS_128 = Model("VLS-128", 128, "VLS128", 0xA1, None, "Alpha Prime.yml", 0.004)
+HDL_32E = Model("HDL-32E", 32, "HDL32E", 0x21, 552.96)
+VLP_16 = Model("VLP-16", 16, "VLP16", 0x22, 1327.1)
+VLS_128 = Model("VLS-128", 128, "VLS128", 0xA1, None, 0.004)
 MODELS = {
     model.name: model
     for model in (
         *(S1, S2, S3, HDL_32E, VLP_16, VLS_128),
-        Model("Puck Hi-Res", 16, "PuckHiRes", 0x24, 1327.1, "Puck Hi-Res.yml"),
-        Model("VLP-32C", 32, "VLP32C", 0x28, 663.55, "VLP-32C.yml", 0.004),
-        Model("VLP-32A", 32, "VLP32A", 0x23, 663.55, "VLP-32A.yml", 0.004),
-        Model("VLP-32B", 32, "VLP32B", 0x23, 663.55, "VLP-32B.yml", 0.004),
+        Model("Puck Hi-Res", 16, "PuckHiRes", 0x24, 1327.1),
+        Model("VLP-32C", 32, "VLP32C", 0x28, 663.55, 0.004),
+        Model("VLP-32A", 32, "VLP32A", 0x23, 663.55, 0.004),
+        Model("VLP-32B", 32, "VLP32B", 0x23, 663.55, 0.004),
     )
 }
 

@@ -3,7 +3,7 @@
 import numpy as np
 import velodyne_decoder as vd
 
-from drivers.velodyne.models import S1, S2, S3, VLS_128, StreamFormat
+from drivers.velodyne.models import S2, S3, VLS_128, StreamFormat
 from drivers.velodyne.packets import PACKET_BYTES, fields
 from foundation.arrays import Bytes, Floats32, Integers
 from foundation.errors import InputError
@@ -61,7 +61,7 @@ def count_points(rows: Bytes, stream: StreamFormat) -> int:
 
 def _decoder_name(stream: StreamFormat) -> str:
     """The decoder picks firing times by model, but an HDL-64E's follow its return mode."""
-    if stream.model.lasers != 64 or stream.model is S1:
+    if not stream.has_status_bytes:
         return stream.model.decoder_name
     column_ns = stream.period_ns / (3 if stream.dual else 6)
     return (S3 if column_ns > 52_800 else S2).decoder_name
@@ -74,9 +74,9 @@ def _calibration(sensor: str, stream: StreamFormat, laser_table: str | None) -> 
         if lasers != model.lasers:
             raise InputError(f"{sensor} is a {model.name}, but the laser table given has {lasers} lasers.")
         return vd.Calibration.from_string(laser_table)
-    if model.stock_table is None:
+    if model.lasers == 64:
         raise InputError(
             f"{sensor} is a {model.name} whose packets do not hold a whole laser table, and another unit's would "
             "be wrong by decimetres. Give its db.xml with --laser-table, or `laser_table` in the rig file."
         )
-    return vd.get_bundled_calibration(model.stock_table)
+    return vd.Calibration.default_calibs[getattr(vd.Model, model.decoder_name)]

@@ -1,0 +1,1 @@
+"""The MCAP container and the ROS 2 messages in it."""
