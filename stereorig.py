@@ -7,6 +7,12 @@ _HOMES = {
     "InputError": "foundation.errors",
     "Refusal": "foundation.errors",
     "StereorigError": "foundation.errors",
+    "calibrate_cameras": "rig.jobs.calibrate_cameras",
+    "detect_board": "calibration.boards.detection",
+    "load_calibration": "calibration.files",
+    "parse_board": "calibration.boards.boards",
+    "rectify": "rig.jobs.rectify",
+    "save_calibration": "calibration.files",
     "open_recording": "rig.sources.opening",
 }
 

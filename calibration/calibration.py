@@ -58,6 +58,18 @@ class Rectification:
         """Negative if the camera called right is on the left."""
         return float(self.left.P[0, 3] / self.left.P[0, 0] - self.right.P[0, 3] / self.right.P[0, 0])
 
+    @property
+    def cautions(self) -> list[str]:
+        """What would surprise someone who expects an upright pair with positive disparities."""
+        left, right = self.pair
+        if self.baseline_m < 0:
+            return [f"'{right}' is to the left of '{left}', so disparities are negative. Are they swapped?"]
+        if abs(self.left.R_rect_cam[0, 1]) > abs(self.left.R_rect_cam[0, 0]):
+            return [
+                f"'{left}' and '{right}' are one above the other, so their rectified images are on their side."
+            ]
+        return []
+
 
 @dataclass(frozen=True, eq=False)
 class Calibration:

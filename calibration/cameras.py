@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from calibration.lenses import FisheyeLens, PinholeLens
 from foundation.arrays import Floats
+from foundation.errors import InputError
 
 COEFFICIENT_COUNTS = {"opencv": (4, 5, 8, 12), "fisheye": (4,)}
 _CHUNK = 8192  # points at a time, so that the temporaries stay in the processor's cache
@@ -60,6 +61,21 @@ class Camera:
                 v = (y - cy) / fy
                 rays[start : start + _CHUNK] = self.lens.to_rays((x - cx - skew * v) / fx, v)
         return rays
+
+    def check_images(
+        self, where: str, size_px: tuple[int, int], serial: str | None, offset_px: tuple[int, int] | None
+    ) -> None:
+        """Refuse images that this calibration is not for. What either side does not know is not compared."""
+        if size_px != self.size_px:
+            found, wanted = (f"{width} x {height}" for width, height in (size_px, self.size_px))
+            difference = f"is {found}, but the calibration is for {wanted}"
+        elif serial and self.serial and serial != self.serial:
+            difference = f"comes from serial {serial}, but the calibration is for serial {self.serial}"
+        elif offset_px and self.offset_px and tuple(offset_px) != tuple(self.offset_px):
+            difference = f"is the region at {offset_px}, but the calibration is for that at {self.offset_px}"
+        else:
+            return
+        raise InputError(f"{where} {difference}. Use this camera's own calibration, or calibrate it again.")
 
 
 def border_pixels(size_px: tuple[int, int], per_side: int = 17) -> Floats:

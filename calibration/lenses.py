@@ -1,5 +1,6 @@
 """Lens models: between rays and the image plane at unit focal length, in OpenCV's conventions."""
 
+from abc import ABC, abstractmethod
 from functools import cached_property
 
 import numpy as np
@@ -12,13 +13,14 @@ _CONVERGED = 1e-12  # a hundredth of a millionth of a pixel at a focal length of
 _TABLE_STEPS = 4096
 
 
-class _Lens:
+class _Lens(ABC):
     """What both models share: a radial curve, which holds only as far as it keeps rising."""
 
     _WIDEST_ANGLE: float
 
+    @abstractmethod
     def _radius_at(self, angle: Floats) -> Floats:
-        raise NotImplementedError
+        """How far from the centre a ray lands, by the radial terms alone."""
 
     @cached_property
     def _curve(self) -> tuple[Floats, Floats]:
@@ -82,7 +84,8 @@ class PinholeLens(_Lens):
 
     def _radius_at(self, angle: Floats) -> Floats:
         radius = np.tan(angle)
-        return radius * self._gain(radius * radius)
+        r2 = radius * radius
+        return np.where(polyval(r2, self._denominator) > 0, radius * self._gain(r2), np.nan)
 
     def _gain(self, r2: Floats) -> Floats:
         return polyval(r2, self._numerator) / polyval(r2, self._denominator)

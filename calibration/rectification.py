@@ -54,6 +54,12 @@ def rectified_calibration(calibration: Calibration, rectification: Rectification
     return Calibration(sensors, rectified=True)
 
 
+def rectified_pixels(calibration: Calibration, view: RectifiedView, pixels: Floats) -> Floats:
+    """Where pixels (N, 2) of the real camera fall in its rectified view."""
+    points = calibration.cameras[view.camera].unproject(pixels) @ (view.K @ view.R_rect_cam).T
+    return points[:, :2] / np.where(points[:, 2:] > 0, points[:, 2:], np.nan)
+
+
 class Warp:
     """Call it with a camera's picture to get the rectified one, of the same type. Threads may share it."""
 
@@ -86,9 +92,9 @@ def _source_map(camera: Camera, view: RectifiedView) -> tuple[Pixels, Pixels]:
     return source[0], source[1]
 
 
-def _source_pixels(camera: Camera, R_rect_cam: Floats, K: Floats, rectified_pixels: Floats) -> Floats:
+def _source_pixels(camera: Camera, R_rect_cam: Floats, K: Floats, pixels: Floats) -> Floats:
     to_ray = R_rect_cam.T @ np.linalg.inv(K)
-    return camera.project(rectified_pixels @ to_ray[:, :2].T + to_ray[:, 2])
+    return camera.project(pixels @ to_ray[:, :2].T + to_ray[:, 2])
 
 
 def _ideal_camera(calibration: Calibration, view: RectifiedView) -> Camera:
