@@ -23,3 +23,10 @@ def parsing(path: Path, what: str, limit_bytes: int) -> Iterator[bytes]:
         raise InputError(
             f"{path} cannot be read as {what}. {error} Copy or save it again, or take it out."
         ) from None
+
+
+@contextmanager
+def parsing_text(path: Path, what: str, limit_bytes: int = 2**26) -> Iterator[str]:
+    """The same for text. Bytes that are not UTF-8 are left for the parser to refuse."""
+    with parsing(path, what, limit_bytes) as content:
+        yield content.decode("utf-8-sig", errors="replace")

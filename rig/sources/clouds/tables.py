@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foundation.arrays import Table
+from foundation.arrays import Floats, Table
 from foundation.errors import InputError
 
+LARGEST_CLOUD_BYTES = 2**31
 MOST_POINTS = 50_000_000
 LONGEST_HEADER = 65_536
 LONGEST_ROW = 65_536
@@ -66,21 +67,24 @@ def binary_rows(body: memoryview, fields: Sequence[Field], count: int) -> Table:
     return np.frombuffer(body, row, count)
 
 
-def text_rows(body: memoryview, fields: Sequence[Field], count: int, skip_rows: int = 0) -> Table:
-    row = row_type(fields)
-    columns = sum(field.count for field in fields)
-    if not count:
-        return np.zeros(0, row)
+def text_numbers(body: memoryview, columns: int, most_rows: int, skip_rows: int = 0) -> Floats:
     # A number takes two bytes at least. The bound keeps a false count from reserving memory.
-    most_rows = min(count, len(body) // (2 * columns) + 1)
+    most_rows = min(most_rows, len(body) // (2 * columns) + 1)
+    lines = io.TextIOWrapper(io.BytesIO(body), encoding="utf-8-sig", errors="replace")
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about blank lines
-            numbers = np.loadtxt(io.BytesIO(body), ndmin=2, skiprows=skip_rows, max_rows=most_rows)
+            numbers = np.loadtxt(lines, ndmin=2, skiprows=skip_rows, max_rows=most_rows)
     except ValueError as error:
         reason = str(error).split(";")[0].rstrip(".")
         raise InputError(f"Its points are not rows of {columns} numbers: {reason}.") from None
     if len(numbers) and numbers.shape[1] != columns:
-        raise InputError(f"Its header lists {columns} numbers a point, and its rows hold {numbers.shape[1]}.")
+        raise InputError(f"Its rows should hold {columns} numbers, and they hold {numbers.shape[1]}.")
+    return numbers.reshape(-1, columns)
+
+
+def text_rows(body: memoryview, fields: Sequence[Field], count: int, skip_rows: int = 0) -> Table:
+    row = row_type(fields)
+    numbers = text_numbers(body, sum(field.count for field in fields), count, skip_rows)
     _check_count(len(numbers), count)
     table = np.zeros(count, row)
     starts = np.cumsum([0, *(field.count for field in fields)])

@@ -52,3 +52,11 @@ def frame_files(stream: Path, suffixes: Sequence[str]) -> dict[int, Path]:
         if match[2].lower() == suffix
     }
     return dict(sorted(files.items()))
+
+
+def calibration_files(drive: Path) -> dict[str, Path]:
+    """Those that exist, by name: in the drive's folder, where some copies put them, or else the day's."""
+    # A linked drive has two day folders: the one it lies in, and the one that links to it.
+    folders = drive.resolve().parent, Path(os.path.normpath(drive.absolute())).parent, drive
+    names = CAM_TO_CAM, VELO_TO_CAM, IMU_TO_VELO
+    return {name: folder / name for folder in folders for name in names if (folder / name).is_file()}

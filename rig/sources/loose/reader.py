@@ -12,7 +12,7 @@ from foundation.timescales import MILLISECOND
 from rig.recordings.recording import MISSING, FrameTable, Recording
 from rig.recordings.streams import CameraStream, LidarStream
 from rig.sources.clouds.files import read_cloud
-from rig.sources.images import read_image
+from rig.sources.images.files import read_image
 from rig.sources.loose.pairing import Key, Pairing, pair_files
 from rig.sources.loose.patterns import Match, find_files
 from rig.sources.suffixes import CLOUD_SUFFIXES, IMAGE_SUFFIXES

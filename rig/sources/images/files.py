@@ -1,0 +1,52 @@
+"""Reading an image file's pixels as they are stored."""
+
+import struct
+from contextlib import suppress
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from foundation.arrays import Pixels
+from foundation.errors import InputError
+from rig.sources.contents import parsing
+from rig.sources.images.png import decode_sub_png
+
+LARGEST_IMAGE_BYTES = 2**30
+_TIFF_BYTE_ORDERS = {b"II*\0": "<", b"MM\0*": ">"}
+_ORIENTATION_TAG = 274
+
+
+def read_image(path: Path) -> Pixels:
+    """Grey or BGR, 8 or 16 bits. Alpha is dropped. EXIF turns nothing, as a calibration is the sensor's."""
+    with parsing(path, "an image", LARGEST_IMAGE_BYTES) as content:
+        if not content:
+            raise InputError("It is empty.")
+        if (pixels := decode_sub_png(content)) is not None:
+            return pixels
+        try:
+            pixels = cv2.imdecode(
+                np.frombuffer(_without_tiff_orientation(content), np.uint8), cv2.IMREAD_UNCHANGED
+            )
+        except cv2.error:
+            raise InputError("Its header gives a size that is too large to decode.") from None
+        if pixels is None:
+            raise InputError("It is cut off, damaged or no image at all.")
+        if pixels.dtype not in (np.uint8, np.uint16):
+            raise InputError(f"Its pixels are {pixels.dtype}, not unsigned integers of 8 or 16 bits.")
+    if pixels.ndim == 3 and pixels.shape[2] != 3:
+        return np.ascontiguousarray(pixels[..., :3] if pixels.shape[2] > 3 else pixels[..., 0])
+    return pixels
+
+
+def _without_tiff_orientation(content: bytes) -> bytes:
+    """OpenCV turns a TIFF by this tag whatever it is told, so the tag is set to upright."""
+    if (order := _TIFF_BYTE_ORDERS.get(content[:4])) is None:
+        return content
+    with suppress(struct.error):  # the decoder reports a file that is cut off
+        (directory,) = struct.unpack_from(f"{order}I", content, 4)
+        (count,) = struct.unpack_from(f"{order}H", content, directory)
+        for entry in range(directory + 2, directory + 2 + 12 * count, 12):
+            if struct.unpack_from(f"{order}H", content, entry) == (_ORIENTATION_TAG,):
+                return content[: entry + 8] + struct.pack(f"{order}H", 1) + content[entry + 10 :]
+    return content

@@ -1,0 +1,73 @@
+"""A quick path for PNG files whose rows all use the Sub filter, as KITTI's and OpenCV's do."""
+
+import struct
+
+import cv2
+import numpy as np
+from zlib_ng import zlib_ng
+
+from foundation.arrays import Pixels
+
+_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
+_HEADER = struct.Struct(">IIBB3s4x")  # width, height, bits, colour type, three methods; CRC
+_CHANNELS = {0: 1, 2: 3}  # by colour type
+_SUB = 1
+_LONGEST_SIDE = 16_384
+_PIECE_BYTES = 2**17
+
+
+def decode_sub_png(content: bytes) -> Pixels | None:
+    """8-bit grey or BGR. None for any other file, or a damaged one, which is a general decoder's to judge."""
+    first_chunk = len(_START) + _HEADER.size
+    if not content.startswith(_START) or len(content) < first_chunk:
+        return None
+    width, height, bits, colour_type, methods = _HEADER.unpack_from(content, len(_START))
+    if bits != 8 or colour_type not in _CHANNELS or any(methods):
+        return None
+    if not (0 < width <= _LONGEST_SIDE and 0 < height <= _LONGEST_SIDE):
+        return None
+    pixels = np.empty((height, width, _CHANNELS[colour_type]), np.uint8)
+    try:
+        filled = _fill(pixels, memoryview(_image_data(memoryview(content), first_chunk)))
+    except zlib_ng.error:  # type: ignore[misc]  # its stub does not say that this is an exception
+        return None
+    return (pixels if pixels.shape[2] == 3 else pixels[..., 0]) if filled else None
+
+
+def _fill(pixels: Pixels, packed: memoryview) -> bool:
+    """A piece at a time, so that another filter is met early and the rows stay in the processor's cache."""
+    inflater = zlib_ng.decompressobj()
+    row_bytes = 1 + pixels[0].size
+    top, pending = 0, b""
+    for start in range(0, len(packed), _PIECE_BYTES):
+        pending += inflater.decompress(packed[start : start + _PIECE_BYTES])
+        count = len(pending) // row_bytes
+        rows = np.frombuffer(pending, np.uint8, count * row_bytes).reshape(count, row_bytes)
+        if top + count > len(pixels) or (rows[:, 0] != _SUB).any():
+            return False
+        if count:
+            strip = pixels[top : top + count]
+            _undo_sub(rows[:, 1:].reshape(strip.shape), strip)
+        top, pending = top + count, pending[count * row_bytes :]
+    return inflater.eof and top == len(pixels)
+
+
+def _image_data(content: memoryview, start: int) -> bytes:
+    """Empty if the file is cut off. The chunks' CRCs go unread, as the data has a checksum of its own."""
+    parts: list[memoryview] = []
+    while start + 12 <= len(content):
+        length, kind = struct.unpack_from(">I4s", content, start)
+        if kind == b"IEND":
+            return b"".join(parts)
+        if kind == b"IDAT":
+            parts.append(content[start + 8 : start + 8 + length])
+        start += 12 + length
+    return b""
+
+
+def _undo_sub(differences: Pixels, out: Pixels) -> None:
+    """Running sums along each row, modulo 256, from the integral image: twice as quick as `cumsum`."""
+    sums = cv2.integral(differences, sdepth=cv2.CV_32S).astype(np.uint8)
+    np.subtract(sums[1:, 1:], sums[:-1, 1:], out=out.reshape(sums[1:, 1:].shape))
+    if out.shape[2] == 3:
+        cv2.cvtColor(out, cv2.COLOR_RGB2BGR, dst=out)
