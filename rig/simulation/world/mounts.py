@@ -1,4 +1,4 @@
-"""The simulated vehicle's true calibration. Nothing is quite straight, so that no inversion goes unnoticed."""
+"""The simulated vehicle's true calibration. Nothing is quite straight, so that an inversion shows."""
 
 from collections.abc import Mapping
 

@@ -10,18 +10,18 @@ from foundation.errors import InputError
 from rig.recordings.navigation import rotations_from_angles
 
 IMU_HEIGHT_M = 0.62
-LAP_S = 93.0
+LAP_S = 86.0
 
 # The middle of our lane is a Fourier series, east + i north, of a phase that grows by 2π a lap.
-_HARMONICS = np.array([1, -1, -2, 4, -4, 6])
-_TERMS_M = np.array([110.0, 8.0, 12.0, 5.0, 3.0, 1.0]) * np.exp(
-    1j * np.array([0.0, 2.1, 1.1, -0.5, 0.9, -0.3])
-)
+# It begins with a bend to the right and one to the left, so that a short drive already turns both ways.
+_HARMONICS = np.array([1, -1, -2, 4, 6, -5, 7])
+_RADII_M = np.array([105.0, 1.0, 9.0, 5.0, 1.0, 2.0, 2.0])
+_TERMS_M = _RADII_M * np.exp(1j * np.array([-1.93, -1.76, 0.57, 1.27, 1.5, 2.26, 0.37]))
 
 # Sine waves as (amplitude, period in seconds, phase). No period divides the lap, so no two laps are alike.
 _WAVES = np.array(
     [
-        [(0.035, 16.7, 0.0), (0.005, 6.1, np.pi)],  # phase along the circuit: slowing and speeding up
+        [(0.025, 16.7, 0.0), (0.004, 6.1, np.pi)],  # phase along the circuit: slowing and speeding up
         [(0.008, 5.3, 0.4), (0.002, 1.13, 2.0)],  # roll
         [(0.006, 3.7, 1.3), (0.002, 0.87, 0.3)],  # pitch
         [(0.012, 2.9, 2.2), (0.004, 0.79, 1.0)],  # height

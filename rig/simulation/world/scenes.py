@@ -41,7 +41,7 @@ class Scene:
     def photograph(
         self, camera_name: str, time_s: float, bayer: str | None, bits: int, brightness: float = 1.0
     ) -> Pixels:
-        """The raw frame: uint8, or uint16 with the value in the low bits. `bayer` names the top left 2 x 2."""
+        """The raw frame: uint8, or the low bits of uint16. `bayer` names the top left 2 x 2 pixels."""
         T_world_camera = self.T_world_sensor(camera_name, time_s)[0]
         light = self._casters[camera_name].light(self._stage.at(time_s), self._stage.daylight, T_world_camera)
         noise_seed = self.seed, crc32(camera_name.encode()), round(time_s * 1e6) % 2**64

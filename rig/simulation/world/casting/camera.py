@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from calibration.cameras import Camera
 from foundation.arrays import Floats, Floats32, Integers, Mask
-from rig.simulation.world.casting.execution import kernel, on_all_cores
+from rig.simulation.world.casting.execution import inlined, kernel, on_all_cores
 from rig.simulation.world.casting.lighting import light_along
 from rig.simulation.world.casting.stage import Moment
 from rig.simulation.world.casting.tracing import BUNDLE, Rays, trace
@@ -45,7 +45,7 @@ class CameraCaster:
     def light(self, moment: Moment, daylight: Daylight, T_world_camera: Floats) -> Floats32:
         """(3, height, width): the mean red, green and blue over each pixel.
 
-        One ray does for most pixels, as textures come averaged. Those at an edge are then taken again with eight.
+        One ray does for most pixels, as textures come averaged. Those at an edge are taken again with 8.
         """
         image = np.empty((3, self._order.size), np.float32)
         facets = np.empty(self._order.size, np.int32)
@@ -99,26 +99,27 @@ def _aim(
     spreads: Floats32,
 ) -> None:
     for i in range(len(pixels)):
-        y = int((pixels[i] + 0.5) / width)
+        row = int((pixels[i] + 0.5) / width)
         for j in range(len(right_px)):
             ray = i * len(right_px) + j
-            u, v = (pixels[i] - y * width + right_px[j]) / step_px + 1, (y + down_px[j]) / step_px + 1
-            column, row = int(u), int(v)
+            u, v = (pixels[i] - row * width + right_px[j]) / step_px + 1, (row + down_px[j]) / step_px + 1
+            x, x_across, x_down = _bilinear(lens, u, v, 0)
+            y, y_across, y_down = _bilinear(lens, u, v, 1)
             for axis in range(3):
-                a, b = R[axis, 0], R[axis, 1]
-                corner = a * lens[row, column, 0] + b * lens[row, column, 1]
-                across = a * lens[row, column + 1, 0] + b * lens[row, column + 1, 1] - corner
-                down = a * lens[row + 1, column, 0] + b * lens[row + 1, column, 1] - corner
-                twist = (
-                    a * lens[row + 1, column + 1, 0]
-                    + b * lens[row + 1, column + 1, 1]
-                    - corner
-                    - across
-                    - down
-                )
-                slide = (u - column) * across + (v - row) * (down + (u - column) * twist)
-                directions[axis, ray] = R[axis, 2] + corner + slide
-                spreads[ray, 0, axis], spreads[ray, 1, axis] = across / step_px, down / step_px
+                a, b, c = R[axis, 0], R[axis, 1], R[axis, 2]
+                directions[axis, ray] = a * x + b * y + c
+                spreads[ray, 0, axis] = (a * x_across + b * y_across) / step_px
+                spreads[ray, 1, axis] = (a * x_down + b * y_down) / step_px
+
+
+@inlined
+def _bilinear(grid: Floats, u: float, v: float, layer: int) -> tuple[float, float, float]:
+    """The value, and its slopes across and down."""
+    left, right, top, bottom = np.uint64(u), np.uint64(int(u) + 1), np.uint64(v), np.uint64(int(v) + 1)
+    a, b = grid[top, left, layer], grid[top, right, layer]
+    c, d = grid[bottom, left, layer], grid[bottom, right, layer]
+    upper, lower = a + (u - np.floor(u)) * (b - a), c + (u - np.floor(u)) * (d - c)
+    return upper + (v - np.floor(v)) * (lower - upper), b - a, lower - upper
 
 
 @kernel

@@ -14,6 +14,7 @@ from rig.simulation.world.casting.tracing import Rays, trace
 # All motion is taken as straight within a slice of time this long.
 _SLICE_S = 0.01
 _BEAM_DIVERGENCE_RAD = 0.002
+_BAND_RAD = 0.06
 
 
 def lidar_returns(
@@ -28,7 +29,10 @@ def lidar_returns(
     # The nudge puts an instant such as 0.15 s, which a float holds as slightly less, in the later slice.
     slices = np.floor(times_s / _SLICE_S + 1e-8)
 
-    def cast(chosen: Integers) -> None:
+    def cast(fired: Integers) -> None:
+        # Bundles of like elevation each meet fewer solids than whole columns of lasers do.
+        band = (directions[:, 2].take(fired) / _BAND_RAD).astype(np.int8)
+        chosen = fired[np.argsort(band, kind="stable")]
         start_s = slices[chosen[0]] * _SLICE_S
         delays_s = times_s[chosen] - start_s
         start, end = T_world_lidar(np.array([start_s, start_s + _SLICE_S]))[:, :3]

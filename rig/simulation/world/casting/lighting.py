@@ -17,7 +17,7 @@ _LIFT_M = 0.003
 def light_along(
     moment: Moment, daylight: Daylight, rays: Rays, spreads: Floats32
 ) -> tuple[Floats32, Integers]:
-    """Red, green and blue, (N, 3), and a number that differs between two rays if an edge lies between them."""
+    """Red, green and blue, (N, 3), and a number that differs between rays on either side of an edge."""
     hits = trace(moment, rays)
     colours, normals, facets = surfaces_at(moment, rays, hits, spreads)
     blockers = np.full(len(facets), MISS)

@@ -15,8 +15,9 @@ Pair = tuple[float, float]
 
 _GRAIN_LEVELS = 10
 _GRAIN_SIDE = 2**_GRAIN_LEVELS
+_LEVEL_STARTS = np.cumsum([0, *(4**level for level in range(_GRAIN_LEVELS, 0, -1))])
 # The road is seen at a grazing angle: one round filter would blur away the detail across it.
-_MOST_TAPS = 4
+_MOST_TAPS = 3
 # A second, coarser copy of the grain at an odd scale hides that the first repeats.
 _COARSE_GRAIN = 1 / 13.7
 
@@ -33,11 +34,11 @@ class Surfaces(NamedTuple):
 def surfaces_at(moment: Moment, rays: Rays, hits: Hits, spreads: Floats32) -> Surfaces:
     """`spreads`, (N, 2, 3), is the change in a ray's direction across its pixel or beam, and down it."""
     count = len(hits.reach)
-    found = Surfaces(
-        np.empty((count, 3), np.float32), np.empty((count, 3), np.float32), np.empty(count, np.int64)
-    )
-    _describe(moment.solids, moment.materials, moment.tiles, _grain_pyramid(), *rays, *hits, spreads, *found)
-    return found
+    colours, normals = np.empty((2, count, 3), np.float32)
+    facets = np.empty(count, np.int64)
+    tables = moment.solids, moment.materials, moment.tiles, _grain_pyramid()
+    _describe(*tables, *rays, hits.reach, hits.solid, spreads, colours, normals, facets)
+    return Surfaces(colours, normals, facets)
 
 
 @cache
@@ -129,7 +130,8 @@ def _normal_and_face(solid: Any, point: Triple) -> tuple[Triple, int]:
     x, y, z = point[0] / solid.half_m[0], point[1] / solid.half_m[1], point[2] / solid.half_m[2]
     x_lean, y_lean = solid.taper[0] / 2, solid.taper[1] / 2
     out_x, out_y = abs(x) + x_lean * (1 + z), abs(y) + y_lean * (1 + z)
-    if abs(z) >= max(out_x, out_y):
+    on_barrel = solid.shape == Shape.CYLINDER.value and x * x + y * y > z * z
+    if abs(z) >= max(out_x, out_y) and not on_barrel:
         face, slope = 4 + (z > 0), (0.0, 0.0, np.copysign(1.0, z))
     elif out_x >= out_y:
         face, slope = 0 + (x > 0), (np.copysign(1.0, x), 0.0, x_lean)
@@ -137,7 +139,7 @@ def _normal_and_face(solid: Any, point: Triple) -> tuple[Triple, int]:
         face, slope = 2 + (y > 0), (0.0, np.copysign(1.0, y), y_lean)
     if solid.shape == Shape.ELLIPSOID.value:
         slope = x, y, z
-    elif solid.shape == Shape.CYLINDER.value and x * x + y * y > z * z:
+    elif on_barrel:
         slope = x, y, 0.0
     normal = slope[0] / solid.half_m[0], slope[1] / solid.half_m[1], slope[2] / solid.half_m[2]
     return _stepped((0.0, 0.0, 0.0), normal, 1 / np.sqrt(_dot(normal, normal))), face
@@ -212,37 +214,39 @@ def _mottling(
     length = np.sqrt(max(across_squared, down_squared)) * texels_per_m + 1e-9
     breadth = abs(across[0] * down[1] - across[1] * down[0]) * texels_per_m**2 / length
     taps = int(min(length / max(breadth, 1.0) + 0.6, _MOST_TAPS)) or 1
-    fine = 0.0
+    fine, level = 0.0, _level(max(breadth, length / taps))
     for tap in range(taps):
         slide = ((tap + 0.5) / taps - 0.5) * texels_per_m
-        fine += _grain_at(
-            grain, u + slide * long_way[0], v + slide * long_way[1], max(breadth, length / taps)
-        )
+        fine += _grain_at(grain, level, u + slide * long_way[0], v + slide * long_way[1])
     turned_u, turned_v = (0.8 * u + 0.6 * v) * _COARSE_GRAIN, (0.8 * v - 0.6 * u) * _COARSE_GRAIN
-    coarse = _grain_at(grain, turned_u, turned_v, length * _COARSE_GRAIN)
+    coarse = _grain_at(grain, _level(length * _COARSE_GRAIN), turned_u, turned_v)
     return material.grain * (fine / taps + 0.4 * coarse)
 
 
 @inlined
-def _grain_at(grain: Floats32, u: float, v: float, width: float) -> float:
-    """Blended between the two levels whose texels are nearest to `width`."""
+def _level(width: float) -> tuple[int, float, float]:
+    """For a footprint this many texels wide: the pyramid's level, its scale, and the next level's share."""
     # Interpolation blurs too, so the level is taken a little finer than the footprint.
     width = min(0.8 * width, _GRAIN_SIDE - 1.0)
-    level, texel = 0, 1.0
-    while width >= 2 * texel:
-        level, texel = level + 1, 2 * texel
-    value = _interpolated(grain, level, u / texel, v / texel)
-    if width > texel:
-        value += (width / texel - 1) * (
-            _interpolated(grain, level + 1, 0.5 * u / texel, 0.5 * v / texel) - value
-        )
+    level, scale = 0, 1.0
+    while width * scale >= 2:
+        level, scale = level + 1, 0.5 * scale
+    return level, scale, width * scale - 1
+
+
+@inlined
+def _grain_at(grain: Floats32, level: tuple[int, float, float], u: float, v: float) -> float:
+    number, scale, share = level
+    value = _interpolated(grain, number, scale * u, scale * v)
+    if share > 0:
+        value += share * (_interpolated(grain, number + 1, 0.5 * scale * u, 0.5 * scale * v) - value)
     return value
 
 
 @inlined
 def _interpolated(grain: Floats32, level: int, u: float, v: float) -> float:
     side = _GRAIN_SIDE >> level
-    start = 4 * (_GRAIN_SIDE**2 - side * side) // 3
+    start = _LEVEL_STARTS[level]
     left, top = np.floor(u - 0.5), np.floor(v - 0.5)
     x0, x1 = int(left) & (side - 1), (int(left) + 1) & (side - 1)
     y0, y1 = start + (int(top) & (side - 1)) * side, start + ((int(top) + 1) & (side - 1)) * side

@@ -23,7 +23,7 @@ _LEAST_HEIGHT_M = 0.3
 _OVERCAST = Daylight(sun=grey(0.22), sky=(0.98, 1.0, 1.02), casts_shadows=False)
 
 _BOTH, _FIRST, _SECOND = slice(0, 2), slice(0, 1), slice(-1, None)
-# The cycle of views: who sees all of the board, its place across and down the room that they leave it (0 to 1),
+# The cycle of views: who sees the whole board, its place across and down the room they leave it (0 to 1),
 # its distance in metres, and its tilt in degrees about the rig's x and y axes.
 _VIEWS = [
     (_BOTH, 0.5, 0.5, 2.0, 8, -32),
@@ -114,7 +114,7 @@ def _image_fences(camera: Camera) -> Floats:
 
 
 def _place_within(fences: Floats, shares: tuple[float, float], distance_m: float) -> Floats:
-    """A point at given shares of the room along x and y, further away if there is no room at this distance."""
+    """A point at given shares of the room along x and y; further away if this distance leaves no room."""
     bounded_axis = np.abs(fences[:, :2]).argmax(axis=1)
     point = np.array([0.0, 0.0, distance_m])
     for _ in range(40):

@@ -14,7 +14,7 @@ _PLASTERS = [
 ]
 _BRICKS = [(0.55, 0.26, 0.19), (0.44, 0.29, 0.23), (0.68, 0.53, 0.34)]
 _SIGNS = [(0.12, 0.25, 0.62), (0.68, 0.13, 0.11), (0.12, 0.42, 0.26), (0.82, 0.66, 0.14)]
-_PANE = (0.17, 0.22, 0.28)
+_PANE = (0.25, 0.31, 0.38)
 _ROOF = Material(
     (0.40, 0.24, 0.19), tiles=(Tiles((0.52, 0.29, 0.21), (0.3, 0.2), (0.33, 0.25), variation=0.3),)
 )
@@ -22,7 +22,7 @@ _STONE = Material((0.66, 0.64, 0.60))
 _STEEL = Material((0.36, 0.38, 0.40), grain_size_m=0.005)
 _BARK = Material((0.30, 0.23, 0.17), grain=0.4)
 _LEAVES = [
-    Material(colour, 0.6, 0.025) for colour in ((0.20, 0.36, 0.12), (0.28, 0.42, 0.14), (0.16, 0.30, 0.13))
+    Material(colour, 0.45, 0.025) for colour in ((0.20, 0.36, 0.12), (0.28, 0.42, 0.14), (0.16, 0.30, 0.13))
 ]
 _SHOP_HEIGHT_M = 3.8
 _STOREY_M = 3.0
@@ -30,19 +30,21 @@ _STOREY_M = 3.0
 
 def building(random: np.random.Generator, width: float) -> list[Solid]:
     """Its front is the plane y = 0."""
-    height, depth = _SHOP_HEIGHT_M + _STOREY_M * int(random.integers(1, 5)), random.uniform(8.0, 11.0)
+    height = _SHOP_HEIGHT_M + _STOREY_M * int(random.integers(1, 5))
+    bays = round(width / random.uniform(2.3, 3.2))
+    # Odd or even as the front is, so that its rows of windows fit the side walls too.
+    depth = (4 - bays % 2) * width / bays
     walls, eaves = (width, depth, height), (width + 0.5, depth + 0.7, 0.25)
     roof = (width + 0.2, depth + 0.4, random.uniform(1.5, 3.0))
     return [
-        upright(Shape.BLOCK, walls, _facade(random, width, height), (0.0, -depth / 2, 0.0)),
+        upright(Shape.BLOCK, walls, _facade(random, width, height, width / bays), (0.0, -depth / 2, 0.0)),
         upright(Shape.BLOCK, (width + 0.1, 0.3, 0.18), _STONE, (0.0, 0.05, _SHOP_HEIGHT_M - 0.1)),
         upright(Shape.BLOCK, eaves, _STONE, (0.0, -depth / 2, height)),
         upright(Shape.BLOCK, roof, _ROOF, (0.0, -depth / 2, height + eaves[2]), (0.25, 0.9)),
     ]
 
 
-def _facade(random: np.random.Generator, width: float, height: float) -> Material:
-    bay = width / round(width / random.uniform(2.3, 3.2))
+def _facade(random: np.random.Generator, width: float, height: float, bay: float) -> Material:
     street_level, first_floor = -height / 2, _SHOP_HEIGHT_M - height / 2
 
     def row(
@@ -59,9 +61,9 @@ def _facade(random: np.random.Generator, width: float, height: float) -> Materia
     across, up = random.uniform(1.0, 1.5), random.uniform(1.4, 1.8)
     openings = (
         row(grey(0.82), (across + 0.2, up + 0.2), 0.7, True, 0.0),
-        row(_PANE, (across, up), 0.8, True, 0.6),
+        row(_PANE, (across, up), 0.8, True, 0.45),
         row(grey(0.78), (0.07, up), 0.8, True, 0.0),
-        row(_PANE, (bay - 0.7, 2.0), 0.65, False, 0.6),
+        row(_PANE, (bay - 0.7, 2.0), 0.65, False, 0.45),
         row(_SIGNS[random.integers(len(_SIGNS))], (bay - 0.4, 0.5), 2.9, False, 0.3),
     )
     if random.random() < 0.55:

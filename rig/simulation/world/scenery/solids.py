@@ -42,8 +42,8 @@ class Movers:
 @dataclass(frozen=True)
 class Daylight:
     towards_sun: Triple = (0.42, -0.46, 0.78)
-    sun: Colour = (0.56, 0.52, 0.42)
-    sky: Colour = (0.70, 0.73, 0.80)
+    sun: Colour = (0.48, 0.45, 0.36)
+    sky: Colour = (0.80, 0.82, 0.88)
     """The light on a level surface in the shade."""
     casts_shadows: bool = True
 

@@ -18,7 +18,7 @@ _KERB_HEIGHT_M = 0.12
 # The board is shown within this distance of where the vehicle starts.
 _NO_PARKING_M = 12.0
 
-_ASPHALT = Material((0.27, 0.27, 0.28), grain=0.2, grain_size_m=0.007)
+_ASPHALT = Material((0.33, 0.33, 0.34), grain=0.16, grain_size_m=0.007)
 _ROAD_PAINT = Material((0.76, 0.76, 0.72), grain=0.1, grain_size_m=0.007)
 _KERB = Material(grey(0.58))
 _SLABS = Tiles((0.52, 0.49, 0.45), (0.58, 0.38), (0.6, 0.4), stagger_m=0.3, variation=0.18, faces=("+z",))
