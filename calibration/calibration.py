@@ -65,9 +65,7 @@ class Rectification:
         if self.baseline_m < 0:
             return [f"'{right}' is to the left of '{left}', so disparities are negative. Are they swapped?"]
         if abs(self.left.R_rect_cam[0, 1]) > abs(self.left.R_rect_cam[0, 0]):
-            return [
-                f"'{left}' and '{right}' are one above the other, so their rectified images are on their side."
-            ]
+            return [f"'{left}' and '{right}' are one above the other, so they are rectified on their side."]
         return []
 
 

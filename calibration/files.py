@@ -19,6 +19,7 @@ from foundation.outputs import new_file
 VERSION = 1
 MAX_FILE_BYTES = 16_000_000
 MAX_SIDE_PX = 32_766  # the most that OpenCV can warp
+MAX_PIXELS = 200_000_000
 _LARGEST_NUMBER = 1e12
 _ROUNDING = 2e-3  # what a rotation typed with three decimals is off by
 _LIST_OF_NUMBERS = re.compile(r"\[\n[-+.,\de\s]+\]")
@@ -156,6 +157,10 @@ class _Entry:
 
     def get(self, key: str, default: object) -> "_Entry":
         value = self.table().get(key)
+        # Other keys are let be, but one that nearly spells this one would silently give the default.
+        near = get_close_matches(key, self.table(), n=1, cutoff=0.87) if key not in self.table() else []
+        if near:
+            raise InputError(f"{self._origin}: '{near[0]}' is not a known key. Write '{key}'.")
         return self._child(key, default if value is None else value)
 
     def expected(self, what: str) -> NoReturn:
@@ -215,7 +220,7 @@ def _sensor(entry: _Entry) -> Camera | Mount:
         serial.expected("text")
     return Camera(
         model,
-        entry["size_px"].pixel_pair(least=1),
+        _image_size(entry["size_px"]),
         _projection(entry["K"], columns=3),
         entry["distortion"].numbers(count),
         T_rig_sensor,
@@ -229,8 +234,15 @@ def _view(entry: _Entry, cameras: dict[str, Camera]) -> RectifiedView:
         entry["camera"].choice(*cameras),
         _rotation(entry["R_rect_cam"], entry["R_rect_cam"].numbers(3, 3)),
         _projection(entry["P"], columns=4),
-        entry["size_px"].pixel_pair(least=1),
+        _image_size(entry["size_px"]),
     )
+
+
+def _image_size(entry: _Entry) -> tuple[int, int]:
+    width, height = entry.pixel_pair(least=1)
+    if width * height > MAX_PIXELS:
+        entry.expected(f"at most {MAX_PIXELS // 10**6} megapixels")
+    return width, height
 
 
 def _projection(entry: _Entry, columns: int) -> Floats:

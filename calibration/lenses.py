@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 
 import numpy as np
-from numpy.polynomial.polynomial import polyval
+from numpy.polynomial.polynomial import polyder, polyval
 
-from foundation.arrays import Floats
+from foundation.arrays import Floats, Integers
 
 _NEWTON_STEPS = 30
-_CONVERGED = 1e-12  # a hundredth of a millionth of a pixel at a focal length of 10,000
+_CONVERGED = 1e-12  # 1e-8 px at a focal length of 10,000
 _TABLE_STEPS = 4096
 
 
@@ -62,14 +62,16 @@ class PinholeLens(_Lens):
         radius = np.maximum(np.sqrt(u * u + v * v), 1e-30)
         scale = np.tan(self._rough_angle(radius)) / radius
         x, y = u * scale, v * scale
-        pending, px, py = np.arange(len(u)), x, y
+        pending: Integers = np.arange(len(u))
+        px, py = x, y
         for _ in range(_NEWTON_STEPS):
             du, dv = self._distort(px, py)
             du, dv = du - u, dv - v
             far = np.abs(du) + np.abs(dv) > _CONVERGED
             if not far.all():
                 x[pending], y[pending] = px, py
-                pending, px, py, u, v, du, dv = (part[far] for part in (pending, px, py, u, v, du, dv))
+                pending = pending[far]
+                px, py, u, v, du, dv = (part[far] for part in (px, py, u, v, du, dv))
             if not len(pending):
                 break
             ux, uy, vx, vy = self._jacobian(px, py)
@@ -146,4 +148,4 @@ class FisheyeLens(_Lens):
 
 
 def _slope(at: Floats, polynomial: Floats) -> Floats:
-    return polyval(at, polynomial[1:] * np.arange(1, len(polynomial)) if len(polynomial) > 1 else [0.0])
+    return np.asarray(polyval(at, polyder(polynomial)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from calibration.calibration import Calibration, Rectification, RectifiedView
 from calibration.cameras import Camera, border_pixels
-from calibration.geometry import make_transform, rotation_angle
+from calibration.geometry import invert, make_transform, rotation_angle
 from foundation.arrays import Floats, Pixels
 from foundation.errors import InputError, Refusal
 
@@ -34,6 +34,7 @@ def rectification_of(calibration: Calibration, left: str, right: str) -> Rectifi
         return _as_they_are(calibration, left, right)
     for stored in calibration.rectifications:
         if stored.pair == (left, right):
+            _check_still_fits(calibration, stored)
             return stored
     if np.linalg.norm(calibration.T(left, right)[:3, 3]) < _SHORTEST_BASELINE_M:
         raise Refusal(f"'{left}' and '{right}' are at the same place, so they make no stereo pair.")
@@ -46,7 +47,7 @@ def rectified_calibration(calibration: Calibration, rectification: Rectification
     """The calibration of the warped images: the pair as ideal cameras, and every sensor that is no camera."""
     turned = {view.camera: _ideal_camera(calibration, view) for view in rectification.views}
     mounts = {name: sensor for name, sensor in calibration.sensors.items() if name not in calibration.cameras}
-    T_rect_rig = np.linalg.inv(turned[rectification.left.camera].T_rig_sensor)
+    T_rect_rig = invert(turned[rectification.left.camera].T_rig_sensor)
     sensors = {
         name: replace(sensor, T_rig_sensor=T_rect_rig @ sensor.T_rig_sensor)
         for name, sensor in {**turned, **mounts}.items()
@@ -101,6 +102,18 @@ def _ideal_camera(calibration: Calibration, view: RectifiedView) -> Camera:
     camera = calibration.cameras[view.camera]
     T_rig_rect = camera.T_rig_sensor @ make_transform(view.R_rect_cam.T, np.zeros(3))
     return Camera("opencv", view.size_px, view.K, np.zeros(5), T_rig_rect, camera.serial)
+
+
+def _check_still_fits(calibration: Calibration, stored: Rectification) -> None:
+    left, right = (
+        make_transform(view.R_rect_cam, -np.linalg.solve(view.K, view.P[:, 3])) for view in stored.views
+    )
+    flaw = invert(calibration.T(*stored.pair)) @ invert(left) @ right
+    if rotation_angle(flaw) > _PARALLEL or np.linalg.norm(flaw[:3, 3]) > 1e-3 * abs(stored.baseline_m):
+        raise InputError(
+            f"The calibration's stored rectification of {' and '.join(stored.pair)} does not match where it "
+            'puts those cameras. If they were moved on purpose, remove "rectifications" from the file.'
+        )
 
 
 def _is_undistorted(camera: Camera) -> bool:
@@ -173,11 +186,11 @@ def _common_intrinsics(
     Both views share the principal point, so that a point at infinity has no disparity.
     """
     middles = [
-        R @ np.nan_to_num(camera.unproject(np.subtract(camera.size_px, 1) / 2)[0]) + [0, 0, 1e-12]
+        R @ camera.unproject(np.subtract(camera.size_px, 1) / 2)[0]
         for camera, R in zip(cameras, rotations, strict=True)
     ]
-    middle = np.mean([ray[:2] / ray[2] for ray in middles], axis=0)
-    border = border_pixels(size_px)
+    middle = np.nan_to_num(np.mean([ray[:2] / ray[2] for ray in middles], axis=0))
+    border = border_pixels(size_px, per_side=129)
 
     def intrinsics(focal_px: float) -> Floats:
         cx, cy = np.subtract(size_px, 1) / 2 - focal_px * middle

@@ -47,7 +47,7 @@ def _searches(grey: Pixels, board: Chessboard) -> Iterator[Floats]:
 
 def _refined(grey: Pixels, grid: Floats) -> Floats:
     """Each corner is measured in a window that suits the squares around it, as perspective shrinks them."""
-    down, across = np.gradient(grid, axis=(0, 1))
+    down, across = _steps(grid)
     longer_side = np.maximum(np.linalg.norm(down, axis=2), np.linalg.norm(across, axis=2))
     narrowest = np.abs(_cross(across, down)) / np.maximum(longer_side, 1e-9)
     half_windows = np.rint(_WINDOW_OF_SQUARE * narrowest).clip(2, _LARGEST_HALF_WINDOW_PX).astype(int)
@@ -79,7 +79,7 @@ def _is_whole_board(grey: Pixels, grid: Floats) -> bool:
 
 def _contrast(grey: Pixels, grid: Floats) -> Floats:
     """For each corner, how much darker the squares of the first square's colour are than the others."""
-    down, across = (step / 4 for step in np.gradient(grid, axis=(0, 1)))
+    down, across = (step / 4 for step in _steps(grid))
 
     def shade(offset: Floats) -> Floats:
         x, y = np.rint(grid + offset).astype(int).transpose(2, 0, 1)
@@ -97,6 +97,11 @@ def _numbered(grey: Pixels, grid: Floats, board: Chessboard) -> Floats:
     turned = [grid.reshape(-1, 2)[turn].reshape(grid.shape) for turn in board.turns]
     best = min(turned, key=lambda option: (_contrast(grey, option).sum() < 0, option[0, 0].sum()))
     return best.reshape(-1, 2)
+
+
+def _steps(grid: Floats) -> tuple[Floats, Floats]:
+    """At each corner, the way to the next one down and across."""
+    return np.asarray(np.gradient(grid, axis=0)), np.asarray(np.gradient(grid, axis=1))
 
 
 def _cross(a: Floats, b: Floats) -> Floats:

@@ -90,7 +90,8 @@ class _NormalEquations:
         return self._eliminate_poses(1e-14)[2] * self.cost / spare
 
     def _eliminate_poses(self, damping: float) -> tuple[Floats, Floats, Floats]:
-        pose_inverses = np.linalg.inv(self.poses * (1 + damping * np.eye(_POSE)) + 1e-30 * np.eye(_POSE))
+        damped = self.poses * (1 + damping * np.eye(_POSE)) + 1e-30 * np.eye(_POSE)
+        pose_inverses = np.asarray(np.linalg.inv(damped), float)
         carried = pose_inverses @ self.coupling
         reduced = self.cameras - np.tensordot(self.coupling, carried, axes=([0, 1], [0, 1]))
         # Focal lengths and high coefficients differ in scale by many powers of ten.

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibration.cameras import Camera
-from calibration.solving.adjustment import Adjusted, Estimate, adjust, rms
+from calibration.solving.adjustment import Adjusted, Estimate, adjust
 from calibration.solving.guesses import board_pose, guess_camera
 from calibration.solving.models import LensModel, folds_inside_image
 from calibration.solving.views import Views
 from foundation.arrays import Floats
 from foundation.errors import Refusal
 
-_WORTH_MORE_TERMS = 1.02  # a preferred model stays unless its left-out error is this much above the best
+_SMALL_MARGIN = 1.01
+_WIDE_MARGIN = 1.25
 _OUTLIER_RATIO = 5  # to the median view's error
 _OUTLIER_FLOOR_PX = 1.0
 
@@ -23,11 +24,15 @@ class LensFit:
     name: str  # the camera's
     model: LensModel
     alone: Adjusted  # its frame is the rig's
-    left_out_px: float
+    left_out_errors_px: Floats  # RMS of each view
 
     @property
     def camera(self) -> Camera:
         return self.alone.cameras[self.name]
+
+    @property
+    def left_out_px(self) -> float:
+        return float(np.sqrt(np.mean(self.left_out_errors_px**2)))
 
     def outliers(self) -> list[int]:
         """Frames that fit far worse than the rest: a blurred or misread board."""
@@ -47,10 +52,11 @@ def fit_lenses(
             starts[model.family] = _first_estimate(name, views, corners, size_px, model)
         model, alone = _unfolded_fit(name, starts[model.family], views, corners, model)
         starts[model.family] = alone
-        fits.append(LensFit(name, model, alone, _left_out_px(name, alone, views, corners, model)))
+        fits.append(LensFit(name, model, alone, _left_out_errors(name, alone, views, corners, model)))
     sound = [fit for fit in fits if not folds_inside_image(fit.camera)]
-    enough = _WORTH_MORE_TERMS * min(fit.left_out_px for fit in sound or fits)
-    return sorted(fits, key=lambda fit: (fit not in sound, max(fit.left_out_px, enough)))
+    best = min(sound or fits, key=lambda fit: fit.left_out_px)
+    # The sort is stable, so among those that the best does not clearly beat, the preferred model leads.
+    return sorted(fits, key=lambda fit: (fit not in sound, fit.left_out_px * _clearly_better(best, fit)))
 
 
 def _first_estimate(
@@ -67,22 +73,31 @@ def _first_estimate(
 def _unfolded_fit(
     name: str, start: Estimate, views: Views, corners: Floats, model: LensModel
 ) -> tuple[LensModel, Adjusted]:
-    while True:
-        camera = model.applied_to(start.cameras[name])
-        alone = adjust(Estimate({name: camera}, start.T_rig_board), views, corners, {name: model})
-        stiffer = model.stiffer()
-        if stiffer is None or not folds_inside_image(alone.cameras[name]):
-            return model, alone
-        model = stiffer
+    for option in (model, *model.stiffer()):
+        camera = option.applied_to(start.cameras[name])
+        alone = adjust(Estimate({name: camera}, start.T_rig_board), views, corners, {name: option})
+        if not folds_inside_image(alone.cameras[name]):
+            break
+    return option, alone
 
 
-def _left_out_px(name: str, alone: Adjusted, views: Views, corners: Floats, model: LensModel) -> float:
-    """Fit the lens to the even views and only the poses of the odd ones, then the reverse."""
+def _left_out_errors(name: str, alone: Adjusted, views: Views, corners: Floats, model: LensModel) -> Floats:
+    """Each view's RMS, with the lens from the even views for the odd ones, and the reverse."""
     folds = 2 if len(views) >= 6 else len(views)  # half of fewer views could not fix a lens
-    misses: list[Floats] = []
+    errors: dict[int, float] = {}
     for fold in range(folds):
         left_out = dict(list(views.items())[fold::folds])
         kept = {frame: view for frame, view in views.items() if frame not in left_out}
         cameras = adjust(alone, kept, corners, {name: model}).cameras
-        misses += adjust(Estimate(cameras, alone.T_rig_board), left_out, corners, {}).misses_px[name].values()
-    return rms(np.concatenate(misses))
+        scored = adjust(Estimate(cameras, alone.T_rig_board), left_out, corners, {})
+        errors |= {frame: scored.rms_px(name, frame) for frame in left_out}
+    return np.array([errors[frame] for frame in views])
+
+
+def _clearly_better(first: LensFit, second: LensFit) -> bool:
+    """On left-out views: by a wide margin, or by a small one that is too steady to be luck."""
+    if second.left_out_px > _WIDE_MARGIN * first.left_out_px:
+        return True
+    gains = np.log((second.left_out_errors_px + 1e-9) / (first.left_out_errors_px + 1e-9))
+    luck = 2 * gains.std(ddof=1) / np.sqrt(len(gains))
+    return bool(gains.mean() - luck > np.log(_SMALL_MARGIN))

@@ -24,8 +24,10 @@ def link_cameras(fits: Mapping[str, LensFit], views: Views, board: Board) -> tup
     T_rig_cam = {next(iter(fits)): np.eye(4)}
     while len(T_rig_cam) < len(fits):
         placed, new, frames = _strongest_link(views, list(T_rig_cam), list(fits))
-        poses = (np.array([T_cam_board[name][frame] for frame in frames]) for name in (placed, new))
-        T_rig_cam[new] = T_rig_cam[placed] @ _relative_pose(*poses, turns=turns)
+        T_placed_board, T_new_board = (
+            np.array([T_cam_board[name][frame] for frame in frames]) for name in (placed, new)
+        )
+        T_rig_cam[new] = T_rig_cam[placed] @ _relative_pose(T_placed_board, T_new_board, turns)
 
     T_rig_board, agreed = {}, {}
     for frame, view in views.items():

@@ -16,17 +16,21 @@ class LensModel:
     name: str
     family: Literal["opencv", "fisheye"]
     coefficients: int
-    free: int  # how many of the coefficients are fitted; the rest stay zero
+    free: int  # how many of the coefficients are fitted
+    last: float = 0.0  # what the last one is held at, if it is not fitted; the others are held at zero
 
-    def stiffer(self) -> "LensModel | None":
-        """The same model with its highest terms held at zero, for when they make it fold."""
-        steps = (0, 1, 2, 3) if self.family == "fisheye" else (4, 5, 8)
-        fewer = [free for free in steps if free < self.free]
-        return replace(self, free=fewer[-1]) if fewer else None
+    def stiffer(self) -> list["LensModel"]:
+        """The same model with ever more of its highest terms held, for when they make it fold."""
+        if self.family == "opencv":
+            return [replace(self, free=free) for free in (8, 5, 4) if free < self.free]
+        # No board reaches a fisheye's corners. A small k4 keeps the curve rising there, at little cost.
+        lifted = [replace(self, free=3, last=float(k4)) for k4 in np.geomspace(1e-4, 1e-2, 7)]
+        return lifted + [replace(self, free=free) for free in (2, 1, 0)]
 
     def applied_to(self, camera: Camera) -> Camera:
         """`camera` with this model's coefficients, keeping those that the two share."""
         distortion = np.zeros(self.coefficients)
+        distortion[-1] = self.last
         if camera.model == self.family:
             kept = camera.distortion[: self.free]
             distortion[: len(kept)] = kept
@@ -66,5 +70,5 @@ def project_with_derivatives(camera: Camera, points_cam: Floats) -> tuple[Floats
     else:
         pixels, jacobian = cv2.projectPoints(*arguments)
         by_point, by_lens = slice(3, 6), slice(6, None)
-    jacobian = jacobian.reshape(len(points_cam), 2, -1)
-    return pixels.reshape(-1, 2).astype(float), jacobian[..., by_point], jacobian[..., by_lens]
+    rows = np.asarray(jacobian, float).reshape(len(points_cam), 2, -1)
+    return pixels.reshape(-1, 2).astype(float), rows[..., by_point], rows[..., by_lens]

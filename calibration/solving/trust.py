@@ -19,7 +19,8 @@ _LEAST_TILT_DEG = 10  # between the two most different views
 _MOST_ERROR = 0.002  # RMS, in image diagonals
 _MOST_DEVIATION = 0.02  # of fx, fy, cx or cy, in focal lengths
 _LOOSE_DEVIATION = 0.005
-_FAIR_COVERAGE = 0.5
+_FAIR_COVERAGE = 0.4
+_FAIR_VIEWS = 10  # with fewer, a slightly bent board can move the lens by many standard deviations
 _MORE_VIEWS = "Add views with the board nearer, tilted 20 to 45 degrees each way, and in the image's corners."
 
 
@@ -72,7 +73,8 @@ def check_lens(fit: LensFit) -> None:
     if not deviations.max() <= _MOST_DEVIATION * camera.K[0, 0]:
         raise Refusal(
             f"The views of '{name}' do not determine it: {('fx', 'fy', 'cx', 'cy')[deviations.argmax()]} is "
-            f"uncertain by {deviations.max():.0f} px, at a focal length of {camera.K[0, 0]:.0f}. {_MORE_VIEWS}"
+            f"uncertain by {deviations.max():.0f} px, at a focal length of {camera.K[0, 0]:.0f}. "
+            f"{_MORE_VIEWS}"
         )
     if folds_inside_image(camera):
         raise folding_refusal(fit)
@@ -150,9 +152,9 @@ def cautions(fit: LensFit, evidence: CameraEvidence) -> Iterator[str]:
             f"'{name}': the board covered {evidence.coverage:.0%} of the image, and the rest is "
             "extrapolated. Add views near the edges."
         )
-    loosest_px = max(evidence.std_px.values())
     if (
-        loosest_px > _LOOSE_DEVIATION * fit.camera.K[0, 0]
+        len(evidence.frames) < _FAIR_VIEWS
+        or max(evidence.std_px.values()) > _LOOSE_DEVIATION * fit.camera.K[0, 0]
         or evidence.left_out_px > 2 * evidence.rms_px + 0.05
     ):
         yield f"'{name}' is only loosely determined by its {len(evidence.frames)} views. {_MORE_VIEWS}"

@@ -85,7 +85,7 @@ def _chosen_cameras(recording: Recording, cameras: Sequence[str] | None) -> list
     check_cameras(recording, names)
     if len(names) > MOST_CAMERAS:
         raise InputError(
-            f"{recording.name} has {len(names)} cameras, and the limit is {MOST_CAMERAS}. Choose with --cameras."
+            f"{recording.name} has {len(names)} cameras. Choose up to {MOST_CAMERAS} with --cameras."
         )
     return names
 
@@ -94,10 +94,11 @@ def _check_seen(recording: Recording, board: Board, views: Views, names: list[st
     blind = [name for name in names if not seen_by(views, name)]
     if blind:
         others = "" if blind == names else " To calibrate the other cameras, name them with --cameras."
+        searched = "".join(f" {note}" for note in notes)
         raise Refusal(
             f"{recording.name}: {board} was not found in any image of {', '.join(blind)}. Count the inner "
             f"corners, where four squares meet (this board would have {board.columns + 1} x {board.rows + 1} "
-            f"squares), and keep the whole board in view, with a light margin.{others} {' '.join(notes)}".strip()
+            f"squares), and keep the whole board in view, with a light margin.{others}{searched}"
         )
     for a, b in combinations(names, 2):
         shared = seen_by(views, a, b).values()

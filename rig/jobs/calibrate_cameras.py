@@ -100,9 +100,8 @@ def _row_error_px(calibration: Calibration, views: Views) -> float | None:
             left, right = (
                 rectified_pixels(calibration, side, view[side.camera].pixels) for side in rectification.views
             )
-            _, in_left, in_right = np.intersect1d(
-                *(found.ids for found in view.values()), return_indices=True
-            )
+            left_ids, right_ids = (found.ids for found in view.values())
+            _, in_left, in_right = np.intersect1d(left_ids, right_ids, return_indices=True)
             differences += (left[in_left, 1] - right[in_right, 1]).tolist()
     seen = np.array(differences)[np.isfinite(differences)]
     return float(np.sqrt(np.mean(seen**2))) if len(seen) else None

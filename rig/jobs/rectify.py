@@ -11,12 +11,13 @@ import cv2
 from calibration.calibration import Calibration, Rectification
 from calibration.files import save_calibration
 from calibration.rectification import Warp, default_pair, rectification_of, rectified_calibration
+from foundation.arrays import Pixels
 from foundation.errors import InputError
 from foundation.outputs import new_folder
 from foundation.progress import Progress, no_progress
 from rig.jobs.board_search import check_cameras
 from rig.jobs.cores import on_all_cores
-from rig.recordings.recording import MISSING, Recording
+from rig.recordings.recording import MISSING, FrameSet, Recording
 from rig.recordings.selection import select_frames
 
 _CALIBRATION_FILE = "calibration.json"
@@ -47,6 +48,8 @@ def rectify(
     names = _chosen_pair(recording, calibration, pair)
     rectification = rectification_of(calibration, *names)
     positions, notes = _paired_positions(recording, frames, names)
+    for name in names:  # before the maps are made, which is slow for large images
+        _checked_picture(recording, recording[positions[0]], name, calibration)
     warps = {view.camera: Warp(calibration, view) for view in rectification.views}
     result = rectified_calibration(calibration, rectification)
 
@@ -55,10 +58,7 @@ def rectify(
         def write(position: int) -> int:
             frame_set = recording[position]
             for name, warp in warps.items():
-                stream, picture = recording.cameras[name], frame_set.picture(name)
-                where = f"{recording.name}: frame {frame_set.number} of '{name}'"
-                size_px = picture.shape[1], picture.shape[0]
-                calibration.cameras[name].check_images(where, size_px, stream.serial, stream.offset_px)
+                picture = _checked_picture(recording, frame_set, name, calibration)
                 # Encoded here and written by Python, since OpenCV cannot open every path on Windows.
                 encoded = cv2.imencode(".png", warp(picture))[1]
                 (draft / name / f"{frame_set.number:010d}.png").write_bytes(encoded.tobytes())
@@ -70,6 +70,16 @@ def rectify(
         save_calibration(result, draft / _CALIBRATION_FILE)
     warped = any(warp.changes_pixels for warp in warps.values())
     return RectifiedImages(Path(out), result, rectification, written, warped, notes + rectification.cautions)
+
+
+def _checked_picture(
+    recording: Recording, frame_set: FrameSet, name: str, calibration: Calibration
+) -> Pixels:
+    stream, picture = recording.cameras[name], frame_set.picture(name)
+    where = f"{recording.name}: frame {frame_set.number} of '{name}'"
+    size_px = picture.shape[1], picture.shape[0]
+    calibration.cameras[name].check_images(where, size_px, stream.serial, stream.offset_px)
+    return picture
 
 
 def _calibration_for(recording: Recording, given: Calibration | None) -> Calibration:
@@ -96,8 +106,9 @@ def _chosen_pair(
         known = [name for name in calibration.cameras if name in recording.cameras]
         if len(known) < 2:
             raise InputError(
-                f"Rectifying needs two cameras with the same names in the source ({', '.join(recording.cameras)}) "
-                f"and in the calibration ({', '.join(calibration.cameras) or 'no cameras'})."
+                "Rectifying needs two cameras that the source and the calibration both name. The source has "
+                f"{', '.join(recording.cameras)}; the calibration has "
+                f"{', '.join(calibration.cameras) or 'none'}."
             )
         stored = (found.pair for found in calibration.rectifications if set(found.pair) <= set(known))
         pair = next(stored, default_pair(known))

@@ -67,7 +67,8 @@ def _describe(result: "CalibratedCameras") -> Iterator[str]:
     for pair in result.pairs:
         yield (
             f"{' to '.join(pair.cameras)}: baseline {pair.baseline_m * 1000:.2f} ± "
-            f"{pair.baseline_std_m * 1000:.2f} mm, turned {pair.rotation_deg:.2f}°, {pair.shared_views} shared views"
+            f"{pair.baseline_std_m * 1000:.2f} mm, turned {pair.rotation_deg:.2f}°, "
+            f"{pair.shared_views} shared views"
         )
     if result.row_error_px is not None:
         names = " and ".join(result.calibration.rectifications[0].pair)

@@ -46,9 +46,10 @@ def rectify(
         "notes": result.notes,
     }
     count = f"{len(result.frames)} pair{'s' * (len(result.frames) != 1)}"
+    baseline_mm = rectification.baseline_m * 1000
     lines = [
         f"Wrote {count} of {' and '.join(rectification.pair)} to {out}"
         + ("." if result.warped else ", as they were: they are already rectified."),
-        f"{width} x {height}, focal length {focal_px:.1f} px, baseline {rectification.baseline_m * 1000:.2f} mm.",
+        f"{width} x {height}, focal length {focal_px:.1f} px, baseline {baseline_mm:.2f} mm.",
     ]
     show(as_json, summary, lines + [f"Note: {note}" for note in result.notes])
