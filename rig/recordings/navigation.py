@@ -13,6 +13,8 @@ from foundation.timescales import MILLISECOND
 LONGEST_GAP_NS = 300 * MILLISECOND
 # KITTI's first and last records lie up to 20 ms inside the frames that they belong to.
 LONGEST_EXTRAPOLATION_NS = 25 * MILLISECOND
+# No sample further than this from an instant bears on its pose.
+REACH_NS = LONGEST_GAP_NS + LONGEST_EXTRAPOLATION_NS
 
 Projection = Callable[[Table, Table], Floats]
 """(samples, the origin's sample) to T_world_imu, (N, 4, 4)."""
@@ -97,7 +99,7 @@ class NavigationStream:
         poses = np.full((len(times_ns), 4, 4), np.nan)
         if not len(times_ns) or self.origin is None:
             return poses
-        near = self.posed_between(int(times_ns.min()) - LONGEST_GAP_NS, int(times_ns.max()) + LONGEST_GAP_NS)
+        near = self.posed_between(int(times_ns.min()) - REACH_NS, int(times_ns.max()) + REACH_NS)
         if len(near):
             before, after, weights, known = _neighbours(near["time_ns"], times_ns)
             ends = (self._projection(near[index[known]], self.origin) for index in (before, after))

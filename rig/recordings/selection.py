@@ -7,7 +7,7 @@ import numpy as np
 from foundation.errors import InputError
 from rig.recordings.recording import Recording
 
-_RANGE = re.compile(r"(\d{1,18})(?:(-)(\d{1,18})?)?")
+_RANGE = re.compile(r"(\d{1,19})(?:(-)(\d{1,19})?)?")
 
 
 def select_frames(recording: Recording, frames: str | None) -> list[int]:
