@@ -4,7 +4,7 @@ import numpy as np
 
 from drivers.oxts.samples import SAMPLE
 from foundation.arrays import Table
-from rig.recordings.navigation import LONGEST_GAP_NS, NavigationStream
+from rig.recordings.navigation import LONGEST_GAP_NS, REACH_NS, NavigationStream
 
 _WRAPPING = ("longitude_rad", "roll_rad", "yaw_rad")
 
@@ -15,7 +15,7 @@ def sample_at(navigation: NavigationStream, time_ns: int) -> Table:
     KITTI took the nearest sample. At 100 Hz that is 5 ms off, or 10 cm at speed, so values are
     interpolated. Codes, and values that only one neighbour knows, are the nearest sample's.
     """
-    near = navigation.posed_between(time_ns - LONGEST_GAP_NS, time_ns + LONGEST_GAP_NS)
+    near = navigation.posed_between(time_ns - REACH_NS, time_ns + REACH_NS)
     closest = int(np.abs(near["time_ns"] - time_ns).argmin())
     sample = near[closest : closest + 1].copy()
     sample["time_ns"] = time_ns
