@@ -30,7 +30,7 @@ class Field:
 def split_header(content: bytes, last_keyword: str) -> tuple[list[list[str]], memoryview]:
     """The words of each header line, up to the one that starts with the keyword, and what follows it."""
     lines, length = [], 0
-    for line in io.BytesIO(content[:LONGEST_HEADER]):
+    for line in content[:LONGEST_HEADER].splitlines(keepends=True):
         length += len(line)
         if words := line.decode("utf-8-sig", errors="replace").split():
             lines.append(words)
