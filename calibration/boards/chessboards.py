@@ -38,9 +38,12 @@ def _searches(grey: Pixels, board: Chessboard) -> Iterator[Floats]:
         small = cv2.resize(
             grey[: height * step, : width * step], (width, height), interpolation=cv2.INTER_AREA
         )
-        # The fast check misses some bent fisheye boards, so it only guards the costly second look.
-        flags = cv2.CALIB_CB_ADAPTIVE_THRESH | (0 if step == coarsest else cv2.CALIB_CB_FAST_CHECK)
-        found, corners = cv2.findChessboardCorners(small, (board.columns, board.rows), flags=flags)
+        if step == 1 < coarsest:
+            small = cv2.GaussianBlur(small, (3, 3), 0)  # raw sensor noise makes the search take seconds
+        # OpenCV's fast check is left off: it turns away small boards, and bent ones in a fisheye.
+        found, corners = cv2.findChessboardCorners(
+            small, (board.columns, board.rows), flags=cv2.CALIB_CB_ADAPTIVE_THRESH
+        )
         if found:
             yield (corners.reshape(board.rows, board.columns, 2).astype(np.float64) + 0.5) * step - 0.5
 

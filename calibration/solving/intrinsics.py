@@ -1,7 +1,8 @@
 """One camera by itself: which lens model it has, judged on views that the fit did not see."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -57,6 +58,16 @@ def fit_lenses(
     best = min(sound or fits, key=lambda fit: fit.left_out_px)
     # The sort is stable, so among those that the best does not clearly beat, the preferred model leads.
     return sorted(fits, key=lambda fit: (fit not in sound, fit.left_out_px * _clearly_better(best, fit)))
+
+
+def alternatives(ranked: list[LensFit], views: Views, corners: Floats) -> Iterator[LensFit]:
+    """Fits that do nearly as well as the first of `ranked`: its stiffer forms, then the other models."""
+    first = ranked[0]
+    stiffer = (
+        fit_lenses(first.name, views, corners, first.camera.size_px, [model])[0]
+        for model in first.model.stiffer()
+    )
+    return (fit for fit in chain(stiffer, ranked[1:]) if fit.left_out_px <= _WIDE_MARGIN * first.left_out_px)
 
 
 def _first_estimate(

@@ -25,7 +25,8 @@ class LensModel:
             return [replace(self, free=free) for free in (8, 5, 4) if free < self.free]
         # No board reaches a fisheye's corners. A small k4 keeps the curve rising there, at little cost.
         lifted = [replace(self, free=3, last=float(k4)) for k4 in np.geomspace(1e-4, 1e-2, 7)]
-        return lifted + [replace(self, free=free) for free in (2, 1, 0)]
+        ladder = lifted + [replace(self, free=free, last=0.0) for free in (2, 1, 0)]
+        return ladder[ladder.index(self) + 1 :] if self in ladder else ladder
 
     def applied_to(self, camera: Camera) -> Camera:
         """`camera` with this model's coefficients, keeping those that the two share."""

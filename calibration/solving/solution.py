@@ -8,7 +8,7 @@ from calibration.boards.boards import Board
 from calibration.cameras import Camera
 from calibration.solving import trust
 from calibration.solving.adjustment import Adjusted, adjust
-from calibration.solving.intrinsics import LensFit, fit_lenses
+from calibration.solving.intrinsics import LensFit, alternatives, fit_lenses
 from calibration.solving.linking import link_cameras
 from calibration.solving.models import MODELS, LensModel, folds_inside_image
 from calibration.solving.views import Views, choose_views, seen_by
@@ -84,9 +84,11 @@ def _without(views: Views, rejected: Mapping[str, list[int]]) -> Views:
 def _fit_together(
     tried: Mapping[str, list[LensFit]], views: Views, board: Board
 ) -> tuple[dict[str, LensFit], Adjusted, Views]:
-    """The joint fit moves each lens a little. One that then folds gives way to its runner-up."""
-    runners_up = {name: iter(fits[1:]) for name, fits in tried.items()}
+    """The joint fit moves each lens a little. One that then folds gives way to the next best."""
     fits = {name: ranked[0] for name, ranked in tried.items()}
+    fallbacks = {
+        name: alternatives(ranked, seen_by(views, name), board.corners) for name, ranked in tried.items()
+    }
     while True:
         joint, agreed = _adjust_rig(fits, views, board)
         if trust.worst_disagreement(joint, fits, views) is not None:
@@ -94,11 +96,10 @@ def _fit_together(
         folded = next((name for name, camera in joint.cameras.items() if folds_inside_image(camera)), None)
         if folded is None:
             return fits, joint, agreed
-        runner_up = next(runners_up[folded], None)
-        if runner_up is None:
+        fallback = next(fallbacks[folded], None)
+        if fallback is None:
             raise trust.folding_refusal(fits[folded])
-        trust.check_lens(runner_up)
-        fits[folded] = runner_up
+        fits[folded] = fallback
 
 
 def _adjust_rig(fits: Mapping[str, LensFit], views: Views, board: Board) -> tuple[Adjusted, Views]:

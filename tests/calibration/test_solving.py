@@ -102,6 +102,15 @@ def test_a_model_that_would_fold_is_stiffened_or_refused(rng):
         solve_cameras(views, BOARD, sizes(cameras), PLAIN)
 
 
+def test_a_fisheye_pair_stays_unfolded_in_corners_that_no_board_reached(rng):
+    cameras = stereo_pair(focal=350, model="fisheye", distortion=(0.02, -0.003, 0, 0))
+    for _ in range(5):
+        views = observe(cameras, board_poses(20, rng, spread=(1.2, 0.7), ranges=(0.3, 0.6)), rng, noise=0.15)
+        solution = solve_cameras(views, BOARD, sizes(cameras), models_named("fisheye"))
+        assert_recovered(solution, cameras)
+        assert not any(map(folds_inside_image, solution.cameras.values()))
+
+
 def test_standard_deviations_match_the_scatter_of_repeats(rng):
     cameras = stereo_pair()
     poses = list(board_poses(10, rng, spread=(0.25, 0.15)))
