@@ -19,6 +19,7 @@ DROPOUT_MS = 1000
 EVENT = np.dtype([("time_ns", "i8"), ("channel", "u1"), ("count", "u1")])
 _INVALID = -(1 << 23)
 _STALE_AGE = 150
+_LAST_MINUTE = 100_000_000  # in the year 2170; not much later, nanoseconds overflow
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ def is_sample(packets: Table) -> Mask:
 def decode_times(packets: Table) -> NcomTimes:
     """The instant of each packet."""
     gps_ns = np.full(len(packets), -1, np.int64)
-    regular = is_sample(packets)  # trigger packets come late, so they stay out of the minute's reckoning
+    # Trigger packets come late, so they stay out of the minute's reckoning.
+    regular = is_sample(packets) & (packets["milliseconds"] < 60_000)
     gps_ns[regular] = _gps_ns(packets[regular])
     flags = packets["channel_data"][:, 7]
     stated = _on_channel(packets, layout.UTC_CHANNEL) & (flags & 1 == 1)
@@ -72,12 +74,18 @@ def decode_samples(packets: Table) -> Table:
 def decode_events(packets: Table) -> Table:
     """Pulses on the unit's event pins (`EVENT`), each once, in time order."""
     chosen = np.isin(packets["channel"], layout.EVENT_CHANNELS) & _has_channel(packets)
-    chosen &= _field(packets["channel_data"], 0, "<i4") > 0
+    minutes = _field(packets["channel_data"], 0, "<i4")
+    chosen &= (minutes > 0) & (minutes < _LAST_MINUTE)
     data = packets["channel_data"][chosen]
-    gps_ns = _field(data, 0, "<i4") * MINUTE + _field(data, 4, "<u2") * MILLISECOND
+    gps_ns = minutes[chosen] * MINUTE + _field(data, 4, "<u2") * MILLISECOND
     gps_ns += _field(data, 6, "i1") * 4 * MICROSECOND
     events = np.empty(len(data), EVENT)
-    events["time_ns"] = gps_ns + GPS_EPOCH_NS - decode_times(packets).leap_seconds[chosen] * SECOND
+    times = decode_times(packets)
+    # The packets given may hold no minute to look up, as when all are trigger packets.
+    leaps = (
+        times.leap_seconds[chosen] if times.leaps_from_unit else gps_minus_utc_s(int(gps_ns.max(initial=0)))
+    )
+    events["time_ns"] = gps_ns + GPS_EPOCH_NS - leaps * SECOND
     events["channel"], events["count"] = packets["channel"][chosen], data[:, 7]
     return np.unique(events)
 
@@ -88,14 +96,14 @@ def _gps_ns(packets: Table) -> Integers:
     steps = (np.diff(milliseconds, prepend=milliseconds[:1]) + 30_000) % 60_000 - 30_000
     elapsed, runs = np.cumsum(steps), np.cumsum(np.abs(steps) > DROPOUT_MS)
     minutes = _field(packets["channel_data"], 0, "<i4")
-    anchors = (packets["channel"] == layout.TIME_CHANNEL) & (minutes >= 1000)
+    anchors = (packets["channel"] == layout.TIME_CHANNEL) & (minutes >= 1000) & (minutes < _LAST_MINUTE)
     origins = minutes * 60_000 + milliseconds - elapsed
     before, after = _latest(anchors), len(packets) - 1 - _latest(anchors[::-1])[::-1]
     has_before = (before >= 0) & (runs[before] == runs)
     has_after = after < len(packets)
     after = np.minimum(after, len(packets) - 1)
     has_after &= runs[after] == runs
-    # Anchors that disagree hide a dropout of whole minutes, and it cannot be told on which side a packet lies.
+    # Anchors that disagree hide a dropout of whole minutes, and a packet could lie on either side of it.
     agreed = ~(has_before & has_after) | (origins[before] == origins[after])
     gps_ms = origins[np.where(has_before, before, after)] + elapsed
     return np.where((has_before | has_after) & agreed, gps_ms * MILLISECOND, -1)

@@ -13,6 +13,7 @@ from drivers.velodyne.models import MODELS, Model
 from foundation.errors import InputError
 
 LARGEST_FILE_BYTES = 1 << 20  # real ones are 50 kB
+_DISTANCE_UNIT = re.compile(r"distance_resolution: *(\d\.\d+)\s")
 _DEGREE, _CENTIMETRE = math.pi / 180, 0.01
 _XML_FIELDS = {
     "rot_correction": ("rotCorrection_", _DEGREE),
@@ -47,12 +48,17 @@ def read_laser_table(path: Path) -> str:
         raise InputError(f"{path} is over 1 MB, too large to be a laser table.")
     try:
         if path.suffix.lower() == ".xml":
-            return _from_xml(ElementTree.fromstring(path.read_bytes().strip()))
+            return _from_xml(ElementTree.fromstring(path.read_bytes().lstrip()))
         table = yaml.safe_load(path.read_bytes())
         return table_text(table["lasers"], float(table.get("distance_resolution", 0.002)))
-    except (ElementTree.ParseError, yaml.YAMLError, ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not a usable laser table: {' '.join(str(error).split())}.") from error
-    except (KeyError, TypeError, AttributeError) as error:
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check that you may read it.") from error
+    except (ElementTree.ParseError, yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not a usable laser table: {' '.join(str(error).split())}. "
+            "Name the unit's db.xml or its YAML form, unchanged."
+        ) from error
+    except (LookupError, TypeError, AttributeError) as error:
         raise InputError(
             f"{path} is not a laser table: it lacks a list of lasers with their ids and angles. "
             "Name the unit's db.xml or its YAML form."
@@ -67,7 +73,19 @@ def table_text(lasers: Sequence[Mapping[str, Any]], distance_unit_m: float) -> s
     if not 0.001 <= distance_unit_m <= 0.01:
         raise ValueError(f"its distance unit is {distance_unit_m} m, where 0.002 or 0.004 is usual")
     table = {"num_lasers": len(rows), "distance_resolution": distance_unit_m, "lasers": rows}
-    return yaml.safe_dump(table, default_flow_style=None, width=1000)
+    return yaml.dump(table, Dumper=yaml.CSafeDumper, default_flow_style=None, width=1000)
+
+
+def check_table(sensor: str, model: Model, table: str) -> None:
+    """Refuse a table that belongs to another kind of sensor."""
+    lasers, unit = table.count("laser_id"), _DISTANCE_UNIT.search(table)
+    if lasers != model.lasers:
+        found = f"has {lasers} lasers"
+    elif unit and not math.isclose(float(unit[1]), model.distance_unit_m, rel_tol=0.1):
+        found = f"counts distance in steps of {float(unit[1]):g} m, not {model.distance_unit_m} m"
+    else:
+        return
+    raise InputError(f"{sensor} is a {model.name}, but the laser table given {found}. Give this unit's own.")
 
 
 def _complete(laser: Mapping[str, Any]) -> dict[str, float]:
@@ -77,6 +95,8 @@ def _complete(laser: Mapping[str, Any]) -> dict[str, float]:
     limits = {
         name: int(float(laser.get(name, end))) for name, end in (("min_intensity", 0), ("max_intensity", 255))
     }
+    if not 0 <= limits["min_intensity"] <= limits["max_intensity"] <= 255:
+        raise ValueError(f"the intensity limits of laser {laser['laser_id']} are not within 0 to 255")
     return {"laser_id": int(float(laser["laser_id"])), **row, **limits}
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drivers.velodyne.packets import FULL_TURN, LOWER_BANK, THIRD_BANK, azimuths, fields
-from foundation.arrays import Bytes, Integers
+from drivers.velodyne.packets import FULL_TURN, LOWER_BANK, THIRD_BANK, azimuths, fields, turns_made
+from foundation.arrays import Bytes, Floats, Integers
 from foundation.errors import InputError
 
 
@@ -68,7 +68,7 @@ def identify(sensor: str, rows: Bytes, host_ns: Integers, declared: Model | None
     model: Model | None = None
     if np.mean((banks == THIRD_BANK).any(axis=1)) > 0.5:
         model, dual = VLS_128, bool(np.mean(packets["mode"] == 0x39) > 0.5)
-        step = float(np.median(steps)) if len(steps) else 0.0
+        step = float(np.median(steps[steps > 0])) if steps.any() else 0.0
     else:
         if lower_blocks:
             model = S1 if lower_blocks < 5 else S3 if (packets["mode"] == ord("W")).any() else S2
@@ -81,8 +81,12 @@ def identify(sensor: str, rows: Bytes, host_ns: Integers, declared: Model | None
     # A lost packet shows in the azimuth too, so loss cannot pass for a slower model.
     strides = np.rint(steps / step)
     near = (strides >= 1) & (strides <= 4)
-    times_ns = host_ns if model is S1 else packets["counter_us"].astype(np.int64) * 1000
-    period_ns = float(np.median(np.diff(times_ns)[near] / strides[near])) if near.any() else 0.0
+    if not near.any():
+        period_ns = 0.0
+    elif model is S1:  # a network card hands packets over in bursts, so only the total tells
+        period_ns = float(np.diff(host_ns)[near].sum() / strides[near].sum())
+    else:
+        period_ns = _usual(np.diff(packets["counter_us"].astype(np.int64))[near] / strides[near]) * 1000
     if period_ns <= 0 and model is not S1:
         raise InputError(f"{sensor}: the packets' time counter does not advance with their azimuth.")
     note = None
@@ -91,10 +95,17 @@ def identify(sensor: str, rows: Bytes, host_ns: Integers, declared: Model | None
         model, note = _by_timing(sensor, product, period_ns / 1000 * (1 + dual), declared)
     elif declared and declared is not model and {declared, model} != {S2, S3}:
         raise InputError(
-            f"{sensor} is set to be a {declared.name}, but its packets are those of a {model.name}."
+            f"{sensor} is set to be a {declared.name}, but its packets are those of a {model.name}. "
+            "Name the right model, or none."
         )
     step = float(np.mean(steps[near] / strides[near])) if near.any() else step
     return StreamFormat(model, dual, max(period_ns, 1.0), step, _blind_sector(rows, step), note)
+
+
+def _usual(periods_us: Floats) -> float:
+    """The median would be a whole microsecond, and a step of the clock would spoil the plain mean."""
+    middle = np.sort(periods_us)[len(periods_us) // 2]
+    return float(periods_us[np.abs(periods_us - middle) <= 2].mean())
 
 
 def _by_timing(
@@ -106,9 +117,12 @@ def _by_timing(
     byte_says = f"its product byte 0x{product:02X} says {_either(labelled) or 'no known model'}"
     timing_says = f"its packet timing ({period_us:.0f} µs) is that of {_either(timed) or 'no known model'}"
     if declared:
-        if declared not in timed:
-            raise InputError(f"{sensor} is set to be a {declared.name}, but {timing_says}.")
-        return declared, None
+        if declared in timed:
+            return declared, None
+        conflict = f"{sensor} is set to be a {declared.name}, but {timing_says}."
+        if timed or declared.period_us is None:
+            raise InputError(f"{conflict} Name the right model, or none.")
+        return declared, f"{conflict} The times of its points may be wrong."
     agreed = [model for model in timed if model in labelled]
     if len(agreed) == 1:
         return agreed[0], None
@@ -131,5 +145,4 @@ def _blind_sector(rows: Bytes, step: float) -> int:
     azimuth = azimuths(rows)
     seen = np.sort(azimuth)
     widest = int(np.diff(seen, append=seen[0] + FULL_TURN).max() - step)
-    turns = (np.diff(azimuth) % FULL_TURN).sum() / FULL_TURN
-    return widest if turns >= 2 and widest > max(3 * step, 500) else 0
+    return widest if turns_made(azimuth) >= 2 and widest > max(3 * step, 500) else 0

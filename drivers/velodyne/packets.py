@@ -10,7 +10,9 @@ from foundation.arrays import Bytes, Integers, Mask, Table
 PACKET_BYTES = 1206
 POSITION_PACKET_BYTES = 512
 FULL_TURN = 36_000  # azimuth is in 0.01°, clockwise from above
-UPPER_BANK, LOWER_BANK, THIRD_BANK = 0xEEFF, 0xDDFF, 0xCCFF
+UPPER_BANK, LOWER_BANK, THIRD_BANK, FOURTH_BANK = 0xEEFF, 0xDDFF, 0xCCFF, 0xBBFF
+_IS_BANK = np.zeros(1 << 16, bool)
+_IS_BANK[[UPPER_BANK, LOWER_BANK, THIRD_BANK, FOURTH_BANK]] = True
 
 _RETURN = np.dtype([("distance", "<u2"), ("intensity", "u1")])
 _BLOCK = np.dtype([("bank", "<u2"), ("azimuth", "<u2"), ("returns", _RETURN, 32)])
@@ -39,13 +41,25 @@ def azimuths(rows: Bytes) -> Integers:
     return fields(rows)["blocks"]["azimuth"][:, 0].astype(np.int64)
 
 
+def changes(values: Integers, before: int) -> Integers:
+    """`np.diff` with `prepend`, at a fraction of its cost on the few packets of a live batch."""
+    steps = values.copy()
+    steps[0] -= before
+    steps[1:] -= values[:-1]
+    return steps
+
+
+def turns_made(azimuth: Integers) -> float:
+    """A step back of up to 20° is a packet that was overtaken, not most of a turn."""
+    return float(((np.diff(azimuth) + 2000) % FULL_TURN - 2000).sum() / FULL_TURN)
+
+
 def well_formed(rows: Bytes) -> Mask:
     """The decoder indexes tables by azimuth unchecked, so nothing else may reach it."""
     blocks = fields(rows)["blocks"]
-    # A VLS-128 in dual return leaves its last four blocks empty.
-    return (blocks["bank"][:, :8] & 0x88FF == 0x88FF).all(axis=1) & (blocks["azimuth"] <= FULL_TURN).all(
-        axis=1
-    )
+    good = _IS_BANK[blocks["bank"]]
+    good[blocks["bank"][:, 6] == FOURTH_BANK, 8:] = True  # a VLS-128 in dual return leaves these empty
+    return (good & (blocks["azimuth"] <= FULL_TURN)).all(axis=1)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import numpy as np
 import velodyne_decoder as vd
 
+from drivers.velodyne.laser_table import check_table
 from drivers.velodyne.models import S2, S3, VLS_128, StreamFormat
 from drivers.velodyne.packets import PACKET_BYTES, fields
 from foundation.arrays import Bytes, Floats32, Integers
@@ -26,6 +27,8 @@ class PointDecoder:
 
     def decode(self, rows: Bytes, times_ns: Integers) -> Floats32:
         """(N, 8): x, y, z, intensity, seconds after `times_ns[0]`, column, ring, return type."""
+        if not len(rows):  # the decoder would read the first packet unchecked
+            return np.empty((0, 8), np.float32)
         # The decoder takes its times from the counter and its model from the product byte. Neither can be
         # relied on, so it is given a copy that holds what was established.
         rows = rows.copy()
@@ -35,15 +38,16 @@ class PointDecoder:
             packets["product"] = self._stream.model.product
             packets["mode"] = _DUAL if self._stream.dual else _STRONGEST
         data = rows.tobytes()
+        # The decoder converts any payload item by item, and a list a third faster than bytes.
         wrapped = [
-            vd.VelodynePacket(3601.0, data[at : at + PACKET_BYTES])
+            vd.VelodynePacket(3601.0, list(data[at : at + PACKET_BYTES]))
             for at in range(0, len(data), PACKET_BYTES)
         ]
         return vd.ScanDecoder(self._config).decode(wrapped)[1]
 
 
 def count_points(rows: Bytes, stream: StreamFormat) -> int:
-    """How many points `decode` gives, found a hundred times faster."""
+    """How many points `decode` gives, found without decoding."""
     distances = fields(rows)["blocks"]["returns"]["distance"]
     if stream.model.lasers == 64:  # its corrections of about a metre put every return within the limits
         kept = distances != 0
@@ -70,13 +74,12 @@ def _decoder_name(stream: StreamFormat) -> str:
 def _calibration(sensor: str, stream: StreamFormat, laser_table: str | None) -> object:
     model = stream.model
     if laser_table is not None:
-        lasers = laser_table.count("laser_id")
-        if lasers != model.lasers:
-            raise InputError(f"{sensor} is a {model.name}, but the laser table given has {lasers} lasers.")
+        check_table(sensor, model, laser_table)
         return vd.Calibration.from_string(laser_table)
     if model.lasers == 64:
         raise InputError(
-            f"{sensor} is a {model.name} whose packets do not hold a whole laser table, and another unit's would "
-            "be wrong by decimetres. Give its db.xml with --laser-table, or `laser_table` in the rig file."
+            f"{sensor} is a {model.name} whose packets do not hold a whole laser table, and another "
+            "unit's would be wrong by decimetres. Give its db.xml with --laser-table, or `laser_table` in "
+            "the rig file."
         )
     return vd.Calibration.default_calibs[getattr(vd.Model, model.decoder_name)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from drivers.velodyne.models import Model, StreamFormat, identify
-from drivers.velodyne.packets import FULL_TURN, Packets, azimuths, fields, well_formed
+from drivers.velodyne.packets import FULL_TURN, Packets, azimuths, changes, fields, turns_made, well_formed
 from drivers.velodyne.status import Status
 from drivers.velodyne.turns import Turn, TurnCutter
 from foundation.arrays import Bytes, Integers
@@ -27,6 +27,7 @@ class VelodyneStream:
         self._sensor = sensor
         self._declared = model
         self._unidentified: list[Packets] = []
+        self._azimuths_seen: Integers = np.empty(0, np.int64)
         self._early_position: bytes | None = None
         self._cutter: TurnCutter | None = None
 
@@ -42,12 +43,12 @@ class VelodyneStream:
         if self.format is not None:
             return self._follow(packets, self.format)
         self._unidentified.append(packets)
-        seen = np.concatenate([azimuths(part.rows) for part in self._unidentified])
-        turns = ((np.diff(seen) + 2000) % FULL_TURN - 2000).sum() / FULL_TURN
-        return self._identify() if turns >= TURNS_TO_IDENTIFY or len(seen) > MOST_PACKETS_TO_IDENTIFY else []
+        self._azimuths_seen = seen = np.append(self._azimuths_seen, azimuths(packets.rows))
+        enough = len(seen) > MOST_PACKETS_TO_IDENTIFY or turns_made(seen) >= TURNS_TO_IDENTIFY
+        return self._identify() if enough else []
 
     def feed_position(self, payload: bytes) -> None:
-        """Take a position packet, which every model but the HDL-64E sends. It goes after the data before it."""
+        """Take a position packet, which every model but the HDL-64E sends, after the data before it."""
         if self.newest is None:
             self._early_position = payload
         elif self.format and not self.format.has_status_bytes:
@@ -60,6 +61,7 @@ class VelodyneStream:
 
     def _identify(self) -> list[Turn]:
         packets, self._unidentified = Packets.join(self._unidentified), []
+        self._azimuths_seen = np.empty(0, np.int64)
         first = packets[:MOST_PACKETS_TO_IDENTIFY]
         self.format = identify(self._sensor, first.rows, first.host_ns, self._declared)
         return self._follow(packets, self.format)
@@ -98,19 +100,19 @@ class VelodyneStream:
         counter_ns = fields(packets.rows)["counter_us"].astype(np.int64) * MICROSECOND
         ahead_ns = counter_ns - packets.host_ns
         before_ns = self.newest.device_ns[-1] - self.newest.host_ns[-1] if self.newest else ahead_ns[0]
-        hours = np.cumsum(np.rint(np.diff(ahead_ns, prepend=before_ns) / HOUR).astype(np.int64))
+        hours = np.cumsum((changes(ahead_ns, before_ns) + HOUR // 2) // HOUR)
         return counter_ns - hours * HOUR
 
     def _clock_steps(self, packets: Packets, stream: StreamFormat) -> list[int]:
         """Packets before which the unit's clock jumped, as it does when GPS arrives or power returns."""
-        before = (self.newest or packets[:1])[-1:]
-        elapsed_ns = np.diff(packets.device_ns, prepend=before.device_ns)
+        before = self.newest or packets[:1]
+        elapsed_ns = changes(packets.device_ns, before.device_ns[-1])
         odd = np.abs(elapsed_ns - stream.period_ns) > 3 * stream.period_ns
         if not odd.any():
             return []
-        waited_ns = np.diff(packets.host_ns, prepend=before.host_ns)
+        waited_ns = changes(packets.host_ns, before.host_ns[-1])
         # A late or lost packet is out of place in azimuth too; after a step the head just carries on.
-        turned = np.diff(azimuths(packets.rows), prepend=azimuths(before.rows)) % FULL_TURN
+        turned = changes(azimuths(packets.rows), azimuths(before.rows)[-1]) % FULL_TURN
         carried_on = np.abs(turned - stream.step) < stream.step / 2
         unexplained = (elapsed_ns < 0) | (waited_ns < elapsed_ns / 2)
         far = (elapsed_ns < -SECOND) | (elapsed_ns > SECOND) & (np.abs(elapsed_ns - waited_ns) > SECOND / 2)

@@ -1,11 +1,13 @@
 """Cutting a packet stream into turns of the head, behind the vehicle."""
 
+import math
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
 from drivers.velodyne.models import StreamFormat
-from drivers.velodyne.packets import FULL_TURN, Packets, azimuths
+from drivers.velodyne.packets import FULL_TURN, Packets, azimuths, changes
 from foundation.arrays import Integers
 from foundation.timescales import MILLISECOND
 
@@ -32,7 +34,7 @@ class TurnCutter:
         self._held: list[Packets] = []
         self._last: Packets | None = None  # the last packet handed out
         self._late = self._repeated = 0
-        self._wait_until_ns = 0
+        self._wait_until_ns = -math.inf
 
     def feed(self, packets: Packets) -> list[Turn]:
         self._held.append(packets)
@@ -46,7 +48,7 @@ class TurnCutter:
 
     def _cut(self, keep_open: bool) -> list[Turn]:
         packets = self._in_order(Packets.join(self._held))
-        self._held, self._wait_until_ns = [], 0
+        self._held, self._wait_until_ns = [], -math.inf
         if not len(packets):
             return []
         phases = (azimuths(packets.rows) - self._cut_azimuth) % FULL_TURN
@@ -61,27 +63,40 @@ class TurnCutter:
             # Sorting again is pointless until the open turn can have ended.
             remaining = 0.95 * (FULL_TURN - phases[bounds[-1]]) / FULL_TURN * self._stream.turn_ns
             self._wait_until_ns = int(packets.device_ns[bounds[-1]]) + int(remaining) + REORDER_NS
-        return [self._close(packets[start:end]) for start, end in zip(bounds, bounds[1:], strict=False)]
+        return [self._close(packets[start:end]) for start, end in pairwise(bounds)]
 
     def _in_order(self, packets: Packets) -> Packets:
-        if not self._stream.has_clock:
+        before = self._last or packets[:1]
+        if self._stream.has_clock:
+            ranks = packets.device_ns - before.device_ns[0]
+        else:
+            ranks = self._travel(packets, before)
+        if self._last is None:
+            ranks += 1 - ranks.min()
+        if (changes(ranks, 0) > 0).all():
             return packets
-        closed_ns = self._last.device_ns[0] if self._last else packets.device_ns.min() - 1
-        if (np.diff(packets.device_ns, prepend=closed_ns) > 0).all():
-            return packets
-        times_ns, firsts = np.unique(packets.device_ns, return_index=True)
-        self._repeated += len(packets) - len(firsts) + int((times_ns == closed_ns).sum())
-        self._late += int((times_ns < closed_ns).sum())
-        return packets[firsts[times_ns > closed_ns]]
+        ranks, firsts = np.unique(ranks, return_index=True)
+        self._repeated += len(packets) - len(firsts) + int((ranks == 0).sum())
+        self._late += int((ranks < 0).sum())
+        return packets[firsts[ranks > 0]]
+
+    def _travel(self, packets: Packets, before: Packets) -> Integers:
+        """How far the head has turned since `before`, which stands in for the clock that an S1 lacks."""
+        steps = changes(azimuths(packets.rows), azimuths(before.rows)[0]) % FULL_TURN
+        prompt = changes(packets.host_ns, before.host_ns[0]) < REORDER_NS
+        overtaken = prompt & (steps > FULL_TURN - 16 * self._stream.step)
+        return np.cumsum(steps + FULL_TURN * (~prompt & (steps == 0)) - FULL_TURN * overtaken)
 
     def _turn_ends(self, phases: Integers, device_ns: Integers) -> Integers:
         steps = np.diff(phases)
-        wrapped = steps < -(0 if self._stream.has_clock else 4 * self._stream.step)
+        wrapped = steps < -(4 * self._stream.step if self._stream.has_clock else 0)
         # A long gap can end further round than it began.
         lapped = np.diff(device_ns) / self._stream.turn_ns > steps / FULL_TURN + 0.5
         return np.flatnonzero(wrapped | (lapped & self._stream.has_clock)) + 1
 
     def _close(self, packets: Packets) -> Turn:
+        if not self._stream.has_clock:
+            packets = replace(packets, device_ns=_steadied(packets))
         turn = Turn(packets, self._count_lost(packets), self._late, self._repeated)
         self._late = self._repeated = 0
         self._last = replace(packets[-1:], rows=packets.rows[-1:].copy())
@@ -93,13 +108,31 @@ class TurnCutter:
             strides = np.diff(packets.device_ns, prepend=before.device_ns) / stream.period_ns
         else:
             steps = np.diff(azimuths(packets.rows), prepend=azimuths(before.rows))
-            strides = ((steps + 4 * stream.step) % FULL_TURN - 4 * stream.step) / stream.step
-            return max(0, int(np.rint(strides).sum()) - len(packets) + (self._last is None))
+            strides = steps % FULL_TURN / stream.step
         missing = np.maximum(np.rint(strides) - 1, 0)
         if stream.blind:
             unsent = stream.blind / stream.step
             missing[missing > 0.9 * unsent] -= 1.05 * unsent + 2
         return int(np.maximum(missing, 0).sum())
+
+
+def _steadied(packets: Packets) -> Integers:
+    """Times for a turn that has only those of arrival, which jitter by more than a packet lasts.
+
+    The head turns evenly, and delivery only ever delays, so they lie on the line under the arrivals.
+    """
+    turned = (azimuths(packets.rows) - azimuths(packets.rows[:1])) % FULL_TURN
+    arrived_ns = packets.host_ns - packets.host_ns[0]
+    if len(packets) < 6 or not (np.diff(turned) > 0).all():
+        return np.sort(packets.host_ns)
+    third = len(packets) // 3
+    rate = float(np.median((arrived_ns[third:] - arrived_ns[:-third]) / (turned[third:] - turned[:-third])))
+    for _ in range(2):
+        delays_ns = arrived_ns - rate * turned
+        first, last = delays_ns[:third].argmin(), len(packets) - third + delays_ns[-third:].argmin()
+        rate = max(0.0, (arrived_ns[last] - arrived_ns[first]) / (turned[last] - turned[first]))
+    line_ns = rate * turned + (arrived_ns - rate * turned).min()
+    return packets.host_ns[0] + np.rint(line_ns).astype(np.int64)
 
 
 def crossing_ns(packets: Packets, times_ns: Integers, azimuth: int) -> int:
