@@ -26,9 +26,9 @@ class Slot:
 class FrameMatcher:
     """Puts frames that were exposed together in one slot, in whatever order they come."""
 
-    def __init__(self, period_ns: int) -> None:
+    def __init__(self, period_ns: int, greatest_skew_ns: int | None = None) -> None:
         # A third of a period keeps any two frames of a slot closer to each other than to their successors.
-        self._tolerance_ns = period_ns // 3
+        self._tolerance_ns = min(period_ns // 3, greatest_skew_ns or period_ns)
         self._slots: list[Slot] = []
         self._times_ns: list[int] = []
         self._opened = 0

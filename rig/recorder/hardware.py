@@ -1,0 +1,78 @@
+"""All that the recorder needs of the outside world: time, threads, devices and the disk.
+
+The simulated rig replaces parts of it, down to a virtual clock on which an hour passes in seconds.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+
+from drivers.basler.transport import PylonTransport, Transport
+from drivers.links import Link, SerialLink, UdpLink
+from foundation.timescales import SECOND
+from rig.settings.sections import ImuSection, LidarSection
+from rig.storage.disk import Disk
+
+Step = Callable[[], int]
+"""Does what is due, without waiting, and gives the nanoseconds until it should be called again."""
+
+
+class Hardware:
+    def __init__(self) -> None:
+        self.disk = Disk()
+        self.crash: Exception | None = None  # of a task, which is then called no more
+        self._threads: list[threading.Thread] = []
+        self._stopping = threading.Event()
+        self._transports: dict[str, Transport] = {}
+
+    def monotonic_ns(self) -> int:
+        return time.monotonic_ns()
+
+    def wall_ns(self) -> int:
+        return time.time_ns()
+
+    def transport(self, kind: str) -> Transport:
+        if kind not in self._transports:
+            self._transports[kind] = PylonTransport(kind)
+        return self._transports[kind]
+
+    def open_lidar(self, name: str, section: LidarSection) -> list[Link]:
+        """The data port, then the port for position packets if the model may need one."""
+        links: list[Link] = [UdpLink(f"LiDAR {name}", section.address, section.port, section.sender)]
+        if section.port and section.position_port != section.port and "64E" not in (section.model or ""):
+            try:
+                links.append(UdpLink(f"LiDAR {name}", section.address, section.position_port, section.sender))
+            except BaseException:
+                links[0].close()
+                raise
+        return links
+
+    def open_imu(self, name: str, section: ImuSection) -> Link:
+        if section.serial_port is not None:
+            return SerialLink(f"GPS/IMU {name}", section.serial_port, section.baud)
+        return UdpLink(f"GPS/IMU {name}", section.address, section.port or 0, section.sender)
+
+    def start(self, tasks: Mapping[str, Step]) -> None:
+        """Each task has a thread, so that one device that hangs holds up no other."""
+        self._stopping.clear()
+        self._threads = [
+            threading.Thread(target=self._repeat, args=[step], name=name, daemon=True) for name, step in tasks.items()
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def wait(self, duration_ns: int) -> None:
+        """Let the tasks run."""
+        time.sleep(duration_ns / SECOND)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join()
+
+    def _repeat(self, step: Step) -> None:
+        try:
+            while not self._stopping.is_set():
+                time.sleep(min(max(step(), 0) / SECOND, 0.2))
+        except Exception as error:
+            self.crash = self.crash or error

@@ -1,0 +1,129 @@
+"""Where the sensors hand in their data. It forms the frame sets, and decides what is kept."""
+
+import math
+import threading
+from collections import Counter, deque
+from collections.abc import Collection
+
+from drivers.links import Arrivals
+from foundation.arrays import Integers, Pixels
+from foundation.timescales import MILLISECOND, SECOND
+from drivers.velodyne.packets import Packets
+from rig.recorder.storage import SMALL_ITEM_BYTES, Priority, Storage
+from rig.settings.sections import TriggerSection
+from rig.storage.manifest import TRIGGER_TOPIC
+from rig.storage.stamps import ClockStamp, Event, FrameStamp, NcomStamp, ScanStamp, TriggerStamp
+from rig.sync.clocks import RigClock
+from rig.sync.matching import FrameMatcher
+
+# One pulse or command exposes all cameras within microseconds; this only allows for the clocks' fits.
+WIRED_SKEW_NS = 5 * MILLISECOND
+SLOT_LIFE_NS = 5 * SECOND  # longer than a camera's buffers can hold a frame back
+REPEAT_AFTER_NS = 5 * SECOND
+
+
+class Intake:
+    """Called from every task's thread. All instants are on the clock's timeline."""
+
+    def __init__(self, cameras: Collection[str], trigger: TriggerSection, clock: RigClock, storage: Storage) -> None:
+        # With no camera there are no sets to keep whole, so what comes during the check is kept as well.
+        self.start_ns = math.inf if cameras else -math.inf
+        self.end_ns = math.inf
+        self.accepting = not cameras
+        self.most_sets: float = math.inf
+        self.set_bytes = 0
+        self.expected_ns = 0  # the latest time for which a frame is owed
+        self.counts: Counter[str] = Counter()  # items stored, by sensor
+        self.sets = self.incomplete_sets = self.dropped_sets = 0
+        self.recent_events: deque[Event] = deque(maxlen=100)
+        self._cameras, self._clock, self._storage = cameras, clock, storage
+        self._period_ns = trigger.period_ns
+        self._matcher = FrameMatcher(trigger.period_ns, None if trigger.mode == "software" else WIRED_SKEW_NS)
+        self._kept: dict[int, bool] = {}  # by slot, for those within the recording
+        self._reported_ns: dict[tuple[str, str], int] = {}
+        self._lock = threading.RLock()
+
+    def add_frame(self, camera: str, start_ns: int, stamp: FrameStamp, pixels: Pixels, bayer: str | None) -> None:
+        with self._lock:
+            self.expected_ns = max(self.expected_ns, start_ns)
+            slot = self._matcher.place(camera, start_ns)
+            opens = len(slot.members) == 1
+            if opens and self.start_ns <= start_ns < self.end_ns:
+                self._admit(slot.number, start_ns)
+            if slot.number not in self._kept:
+                return
+            stamp = stamp._replace(slot=slot.number, stored=int(self._kept[slot.number]))
+            if stamp.stored:
+                self.counts[camera] += 1
+                size = pixels.nbytes + SMALL_ITEM_BYTES
+                self._storage.put(lambda writer: writer.write_frame(camera, stamp, pixels, bayer), size, opens)
+            else:
+                self._storage.put(lambda writer: writer.write_stamp(f"/{camera}/frame_stamp", stamp))
+
+    def add_scan(self, lidar: str, stamp: ScanStamp, packets: Packets, times_ns: Integers, positions: Arrivals) -> None:
+        if stamp.end_ns < self.start_ns or (stamp.start_ns >= self.end_ns and self._cameras):
+            return
+        rows, host_ns = packets.rows, packets.host_ns
+        if self._storage.has_room(rows.nbytes, Priority.PACKETS):
+            self.counts[lidar] += 1
+            self._storage.put(
+                lambda writer: writer.write_scan(lidar, stamp, rows, times_ns, host_ns, positions),
+                rows.nbytes + SMALL_ITEM_BYTES,
+                not self._cameras,
+            )
+        else:
+            self._storage.put(lambda writer: writer.write_stamp(f"/{lidar}/scan_stamp", stamp._replace(stored=0)))
+            self.report("dropped", lidar, f"The disk is too slow: scans of {lidar} are being dropped.")
+
+    def add_ncom(self, imu: str, stamp: NcomStamp, arrivals: Arrivals) -> None:
+        size = sum(map(len, arrivals.payloads)) + SMALL_ITEM_BYTES
+        if self.accepting and self._storage.has_room(size, Priority.NOTES):
+            self.counts[imu] += stamp.samples
+            self._storage.put(lambda writer: writer.write_ncom(imu, stamp, arrivals), size)
+        elif self.accepting:
+            self.report("dropped", imu, f"The disk is too slow: samples of {imu} are being dropped.")
+
+    def add_trigger(self, stamp: TriggerStamp) -> None:
+        if stamp.sent:
+            self.expect(stamp.time_ns)
+        if self.start_ns <= stamp.time_ns < self.end_ns:
+            self._storage.put(lambda writer: writer.write_stamp(TRIGGER_TOPIC, stamp))
+
+    def add_clock(self, sensor: str, stamp: ClockStamp) -> None:
+        if self.accepting:
+            self._storage.put(lambda writer: writer.write_stamp(f"/{sensor}/clock_stamp", stamp))
+
+    def expect(self, time_ns: int) -> None:
+        with self._lock:
+            self.expected_ns = max(self.expected_ns, time_ns)
+
+    def note(self, kind: str, sensor: str, text: str, fault: bool = False) -> None:
+        event = Event(self._clock.now(), kind, sensor, text, fault)
+        if self.accepting:
+            self.recent_events.append(event)
+            self._storage.put(lambda writer: writer.write_event(event))
+
+    def report(self, kind: str, sensor: str, text: str) -> None:
+        """A fault that may come many times a second. The stamps count each; the operator is told now and then."""
+        now_ns = self._clock.now()
+        if self.accepting and now_ns - self._reported_ns.get((kind, sensor), 0) >= REPEAT_AFTER_NS:
+            self._reported_ns[kind, sensor] = now_ns
+            self.note(kind, sensor, text, fault=True)
+
+    def retire(self, everything: bool = False) -> None:
+        """Count the sets that can no longer be completed."""
+        with self._lock:
+            for slot in self._matcher.retire(2**63 if everything else self._clock.now() - SLOT_LIFE_NS):
+                if self._kept.pop(slot.number, False):
+                    self.incomplete_sets += len(slot.members) < len(self._cameras)
+
+    def _admit(self, slot: int, start_ns: int) -> None:
+        """A set is kept or dropped as a whole, when its first frame comes."""
+        self._kept[slot] = self._storage.has_room(self.set_bytes, Priority.IMAGES)
+        if self._kept[slot]:
+            self.sets += 1
+        else:
+            self.dropped_sets += 1
+            self.report("dropped", "", "The disk is too slow: whole frame sets are being dropped.")
+        if self.sets >= self.most_sets:
+            self.end_ns = min(self.end_ns, start_ns + self._period_ns // 2)

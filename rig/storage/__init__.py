@@ -1,0 +1,1 @@
+"""The layout of our own recordings, and their writer."""
