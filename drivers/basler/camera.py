@@ -75,8 +75,12 @@ class BaslerCamera:
         except DeviceError as error:
             if camera is not None:
                 camera.DestroyDevice()
-            raise DeviceError(f"{error} Close any program that uses it; after a crash, wait a few seconds.") from error
-        raise DeviceError(f"{self.name} was not found. Cameras found: {others}. Check its power, cable and serial.")
+            raise DeviceError(
+                f"{error} Close any program that uses it; after a crash, wait a few seconds."
+            ) from error
+        raise DeviceError(
+            f"{self.name} was not found. Cameras found: {others}. Check its power, cable and serial."
+        )
 
     def _set_up(self, use_ptp: bool) -> None:
         features, settings = self._features, self._settings
@@ -90,7 +94,9 @@ class BaslerCamera:
         setup.switch_off_automatics(features)
         self._chunks = setup.enable_chunks(features)
         self.exposure = setup.read_exposure(features, settings.gain_step_db)
-        self.shortest_exposure_us, self.highest_gain_db = setup.exposure_limits(features, settings.gain_step_db)
+        self.shortest_exposure_us, self.highest_gain_db = setup.exposure_limits(
+            features, settings.gain_step_db
+        )
 
     @property
     def broadcast_address(self) -> str:
@@ -103,7 +109,9 @@ class BaslerCamera:
         if trigger.source in ("action", "timer") and not self.clock.has_ptp:
             raise DeviceError(f"{self.name} has no PTP clock. Use the trigger mode `line` or `software`.")
         if trigger.source == "line" and not self.clock.present:
-            raise DeviceError(f"{self.name} has no clock to tell one pulse from another. Use the mode `software`.")
+            raise DeviceError(
+                f"{self.name} has no clock to tell one pulse from another. Use the mode `software`."
+            )
         wanted = max(10, round(BUFFERED_S * trigger.rate_hz))
         self.buffers = max(4, min(wanted, MOST_BUFFER_BYTES // self.layout.wire_bytes))
         with pylon_errors(f"{self.name} could not start"):
@@ -144,7 +152,9 @@ class BaslerCamera:
     def _frame(self, result: Any) -> Frame:
         host_ns = self._monotonic_ns()
         chunks = {chunk: getattr(result, f"Chunk{chunk}", None) for chunk in self._chunks}
-        values = {chunk: node.Value for chunk, node in chunks.items() if node is not None and node.IsReadable()}
+        values = {
+            chunk: node.Value for chunk, node in chunks.items() if node is not None and node.IsReadable()
+        }
         return Frame(
             result.Array,
             host_ns,

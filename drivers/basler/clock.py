@@ -47,7 +47,9 @@ class CameraClock:
             before_ns = monotonic_ns()
             latch.Execute()
             half_ns = (monotonic_ns() - before_ns) // 2
-            readings.append(ClockReading(self.to_ns(self._features.get(*_LATCHED)), before_ns + half_ns, half_ns))
+            readings.append(
+                ClockReading(self.to_ns(self._features.get(*_LATCHED)), before_ns + half_ns, half_ns)
+            )
         return min(readings, key=lambda reading: reading.uncertainty_ns)
 
     def ptp(self) -> PtpState | None:

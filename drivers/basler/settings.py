@@ -82,4 +82,4 @@ class Trigger:
     rate_hz: float
     line: str = "Line1"
     edge: Literal["rising", "falling"] = "rising"
-    keys: ActionKeys = ActionKeys(1)  # noqa: RUF009  it is frozen
+    keys: ActionKeys = ActionKeys(1)

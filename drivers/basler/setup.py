@@ -27,9 +27,13 @@ def set_layout(features: Features, settings: CameraSettings) -> Layout:
             features.set(size, length)
         if start is not None:
             features.set(offset, start)
-    layout = Layout(*(features.get(name) for name in ("PixelFormat", "Width", "Height", "OffsetX", "OffsetY")))
+    layout = Layout(
+        *(features.get(name) for name in ("PixelFormat", "Width", "Height", "OffsetX", "OffsetY"))
+    )
     if not PIXEL_FORMAT.fullmatch(layout.pixel_format):
-        raise DeviceError(f"{features.name} is set to {layout.pixel_format}. Choose a Mono or Bayer pixel_format.")
+        raise DeviceError(
+            f"{features.name} is set to {layout.pixel_format}. Choose a Mono or Bayer pixel_format."
+        )
     return layout
 
 
@@ -101,7 +105,9 @@ def read_exposure(features: Features, gain_step_db: float) -> Exposure:
 
 def exposure_limits(features: Features, gain_step_db: float) -> tuple[float, float]:
     """The shortest exposure in µs, and the highest gain in dB."""
-    shortest_us = max(features[name].Min for name in ("ExposureTime", "ExposureTimeAbs") if features.first(name))
+    shortest_us = max(
+        features[name].Min for name in ("ExposureTime", "ExposureTimeAbs") if features.first(name)
+    )
     gain = features[features.need("Gain", "GainRaw")]
     return shortest_us, gain.Max if features.first("Gain") else (gain.Max - gain.Min) * gain_step_db
 
@@ -137,11 +143,17 @@ def set_trigger(features: Features, trigger: Trigger) -> None:
 
 
 def _balance_feature(features: Features) -> str | None:
-    return features.first("BalanceRatio", "BalanceRatioAbs") if features.choices("BalanceRatioSelector") else None
+    return (
+        features.first("BalanceRatio", "BalanceRatioAbs")
+        if features.choices("BalanceRatioSelector")
+        else None
+    )
 
 
 def _offered_format(features: Features, wanted: str) -> str:
     """GigE and USB models name their packed formats differently; either unpacks to the same pixels."""
     other = wanted.removesuffix("Packed") + "p" if wanted.endswith("Packed") else wanted[:-1] + "Packed"
     offered = features.choices("PixelFormat")
-    return other if wanted not in offered and wanted.endswith(("p", "Packed")) and other in offered else wanted
+    return (
+        other if wanted not in offered and wanted.endswith(("p", "Packed")) and other in offered else wanted
+    )

@@ -55,4 +55,6 @@ class PylonTransport:
         if camera_ns is None:
             self._layer.IssueActionCommandNoWait(keys.device, keys.group, keys.mask, address)
         else:
-            self._layer.IssueScheduledActionCommandNoWait(keys.device, keys.group, keys.mask, camera_ns, address)
+            self._layer.IssueScheduledActionCommandNoWait(
+                keys.device, keys.group, keys.mask, camera_ns, address
+            )

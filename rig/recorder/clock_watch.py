@@ -39,10 +39,16 @@ class ClockWatch:
         if clock.reference is not reference:
             note("clock", "", REFERENCE_TEXTS[clock.reference], fault=clock.reference is Reference.HOLDOVER)
         if step_ns := clock.utc_ahead_ns - ahead_ns:
-            note("clock", "", f"The rig's time moved by {step_ns / SECOND:+.3f} s; earlier frames move with it.")
+            note(
+                "clock",
+                "",
+                f"The rig's time moved by {step_ns / SECOND:+.3f} s; earlier frames move with it.",
+            )
         for name, sensor in clock.sensors.items():
             if sensor.verdict.state is not states[name]:
-                note("clock", name, describe_clock(sensor), fault=sensor.verdict.state is not ClockState.LOCKED)
+                note(
+                    "clock", name, describe_clock(sensor), fault=sensor.verdict.state is not ClockState.LOCKED
+                )
         host_ns = clock.monotonic_ns()
         if host_ns - self._stamped_ns >= SECOND:
             self._stamped_ns = host_ns
@@ -52,7 +58,9 @@ class ClockWatch:
     def _watch_wall_clock(self) -> None:
         before_ns, self._wall_ahead_ns = self._wall_ahead_ns, self._wall_ns() - self._clock.monotonic_ns()
         if abs(step_ns := self._wall_ahead_ns - before_ns) > SECOND // 2:
-            self._intake.note("clock", "", f"The host's clock stepped by {step_ns / SECOND:+.1f} s, to no effect.")
+            self._intake.note(
+                "clock", "", f"The host's clock stepped by {step_ns / SECOND:+.1f} s, to no effect."
+            )
 
     def _stamp(self, host_ns: int) -> None:
         for name, sensor in self._clock.sensors.items():

@@ -28,7 +28,9 @@ class Plan(NamedTuple):
 
 class SharedExposure:
     def __init__(self, settings: ExposureSection, period_ns: int) -> None:
-        time_us = min(settings.time_us or math.inf, settings.longest_us) if settings.auto else settings.time_us
+        time_us = (
+            min(settings.time_us or math.inf, settings.longest_us) if settings.auto else settings.time_us
+        )
         first = Exposure(time_us, settings.gain_db, settings.white_balance)
         self.plan = Plan(first, first, 0)
         self._settings, self._period_ns = settings, period_ns
@@ -50,7 +52,9 @@ class SharedExposure:
         with self._lock:
             known, found = self.plan.after, camera.exposure
             gain_db = found.gain_db if known.gain_db is None else known.gain_db
-            full = Exposure(known.time_us or found.time_us, gain_db, known.white_balance or found.white_balance)
+            full = Exposure(
+                known.time_us or found.time_us, gain_db, known.white_balance or found.white_balance
+            )
             if full != known:
                 self.plan = Plan(full, full, 0)
             self._shortest_us = max(self._shortest_us, camera.shortest_exposure_us)

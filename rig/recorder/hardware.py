@@ -6,6 +6,7 @@ The simulated rig replaces parts of it, down to a virtual clock on which an hour
 import threading
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 from drivers.basler.transport import PylonTransport, Transport
 from drivers.links import Link, SerialLink, UdpLink
@@ -30,6 +31,11 @@ class Hardware:
 
     def wall_ns(self) -> int:
         return time.time_ns()
+
+    def usb_buffer_bytes(self) -> int | None:
+        """What the kernel lets USB cameras use, if it sets a limit."""
+        limit = Path("/sys/module/usbcore/parameters/usbfs_memory_mb")
+        return (int(limit.read_text()) << 20 or None) if limit.exists() else None
 
     def transport(self, kind: str) -> Transport:
         if kind not in self._transports:
@@ -56,7 +62,8 @@ class Hardware:
         """Each task has a thread, so that one device that hangs holds up no other."""
         self._stopping.clear()
         self._threads = [
-            threading.Thread(target=self._repeat, args=[step], name=name, daemon=True) for name, step in tasks.items()
+            threading.Thread(target=self._repeat, args=[step], name=name, daemon=True)
+            for name, step in tasks.items()
         ]
         for thread in self._threads:
             thread.start()

@@ -6,9 +6,9 @@ from collections import Counter, deque
 from collections.abc import Collection
 
 from drivers.links import Arrivals
+from drivers.velodyne.packets import Packets
 from foundation.arrays import Integers, Pixels
 from foundation.timescales import MILLISECOND, SECOND
-from drivers.velodyne.packets import Packets
 from rig.recorder.storage import SMALL_ITEM_BYTES, Priority, Storage
 from rig.settings.sections import TriggerSection
 from rig.storage.manifest import TRIGGER_TOPIC
@@ -25,7 +25,9 @@ REPEAT_AFTER_NS = 5 * SECOND
 class Intake:
     """Called from every task's thread. All instants are on the clock's timeline."""
 
-    def __init__(self, cameras: Collection[str], trigger: TriggerSection, clock: RigClock, storage: Storage) -> None:
+    def __init__(
+        self, cameras: Collection[str], trigger: TriggerSection, clock: RigClock, storage: Storage
+    ) -> None:
         # With no camera there are no sets to keep whole, so what comes during the check is kept as well.
         self.start_ns = math.inf if cameras else -math.inf
         self.end_ns = math.inf
@@ -34,6 +36,7 @@ class Intake:
         self.set_bytes = 0
         self.expected_ns = 0  # the latest time for which a frame is owed
         self.counts: Counter[str] = Counter()  # items stored, by sensor
+        self.lost: Counter[str] = Counter()  # packets or samples
         self.sets = self.incomplete_sets = self.dropped_sets = 0
         self.recent_events: deque[Event] = deque(maxlen=100)
         self._cameras, self._clock, self._storage = cameras, clock, storage
@@ -41,9 +44,12 @@ class Intake:
         self._matcher = FrameMatcher(trigger.period_ns, None if trigger.mode == "software" else WIRED_SKEW_NS)
         self._kept: dict[int, bool] = {}  # by slot, for those within the recording
         self._reported_ns: dict[tuple[str, str], int] = {}
-        self._lock = threading.RLock()
+        self._last_trigger_ns = 0
+        self._lock = threading.Lock()
 
-    def add_frame(self, camera: str, start_ns: int, stamp: FrameStamp, pixels: Pixels, bayer: str | None) -> None:
+    def add_frame(
+        self, camera: str, start_ns: int, stamp: FrameStamp, pixels: Pixels, bayer: str | None
+    ) -> None:
         with self._lock:
             self.expected_ns = max(self.expected_ns, start_ns)
             slot = self._matcher.place(camera, start_ns)
@@ -56,14 +62,19 @@ class Intake:
             if stamp.stored:
                 self.counts[camera] += 1
                 size = pixels.nbytes + SMALL_ITEM_BYTES
-                self._storage.put(lambda writer: writer.write_frame(camera, stamp, pixels, bayer), size, opens)
+                self._storage.put(
+                    lambda writer: writer.write_frame(camera, stamp, pixels, bayer), size, opens
+                )
             else:
                 self._storage.put(lambda writer: writer.write_stamp(f"/{camera}/frame_stamp", stamp))
 
-    def add_scan(self, lidar: str, stamp: ScanStamp, packets: Packets, times_ns: Integers, positions: Arrivals) -> None:
+    def add_scan(
+        self, lidar: str, stamp: ScanStamp, packets: Packets, times_ns: Integers, positions: Arrivals
+    ) -> None:
         if stamp.end_ns < self.start_ns or (stamp.start_ns >= self.end_ns and self._cameras):
             return
         rows, host_ns = packets.rows, packets.host_ns
+        self.lost[lidar] += stamp.lost
         if self._storage.has_room(rows.nbytes, Priority.PACKETS):
             self.counts[lidar] += 1
             self._storage.put(
@@ -72,13 +83,16 @@ class Intake:
                 not self._cameras,
             )
         else:
-            self._storage.put(lambda writer: writer.write_stamp(f"/{lidar}/scan_stamp", stamp._replace(stored=0)))
+            self._storage.put(
+                lambda writer: writer.write_stamp(f"/{lidar}/scan_stamp", stamp._replace(stored=0))
+            )
             self.report("dropped", lidar, f"The disk is too slow: scans of {lidar} are being dropped.")
 
     def add_ncom(self, imu: str, stamp: NcomStamp, arrivals: Arrivals) -> None:
         size = sum(map(len, arrivals.payloads)) + SMALL_ITEM_BYTES
         if self.accepting and self._storage.has_room(size, Priority.NOTES):
             self.counts[imu] += stamp.samples
+            self.lost[imu] += stamp.lost
             self._storage.put(lambda writer: writer.write_ncom(imu, stamp, arrivals), size)
         elif self.accepting:
             self.report("dropped", imu, f"The disk is too slow: samples of {imu} are being dropped.")
@@ -87,6 +101,7 @@ class Intake:
         if stamp.sent:
             self.expect(stamp.time_ns)
         if self.start_ns <= stamp.time_ns < self.end_ns:
+            self._last_trigger_ns = stamp.time_ns if stamp.sent else self._last_trigger_ns
             self._storage.put(lambda writer: writer.write_stamp(TRIGGER_TOPIC, stamp))
 
     def add_clock(self, sensor: str, stamp: ClockStamp) -> None:
@@ -109,6 +124,15 @@ class Intake:
         if self.accepting and now_ns - self._reported_ns.get((kind, sensor), 0) >= REPEAT_AFTER_NS:
             self._reported_ns[kind, sensor] = now_ns
             self.note(kind, sensor, text, fault=True)
+
+    def frames_owed(self) -> bool:
+        """Whether the last trigger of the recording has yet to be answered by every camera."""
+        with self._lock:
+            last = self._matcher.last_before(self.end_ns)
+        unanswered = last is None or last.time_ns + self._period_ns // 2 < self._last_trigger_ns
+        return bool(self._cameras) and (
+            unanswered or (last is not None and len(last.members) < len(self._cameras))
+        )
 
     def retire(self, everything: bool = False) -> None:
         """Count the sets that can no longer be completed."""

@@ -40,15 +40,32 @@ class LiveRig:
         self.rig, self.hardware = rig, hardware
         self.calibration = load_calibration(rig.calibration) if rig.calibration else None
         self.clock = clock = RigClock(hardware.monotonic_ns, hardware.wall_ns())
-        self.storage = Storage(rig.recording, LEAST_QUEUE_BYTES, hardware.disk, self._describe, hardware.monotonic_ns)
+        self.storage = Storage(
+            rig.recording, LEAST_QUEUE_BYTES, hardware.disk, self._describe, hardware.monotonic_ns
+        )
         self.intake = intake = Intake(rig.cameras, rig.trigger, clock, self.storage)
         self.exposure = SharedExposure(rig.exposure, rig.trigger.period_ns)
         self.cameras = [
-            CameraTask(name, section, rig.trigger, hardware.transport(section.transport), clock, self.exposure, intake)
+            CameraTask(
+                name,
+                section,
+                rig.trigger,
+                hardware.transport(section.transport),
+                clock,
+                self.exposure,
+                intake,
+            )
             for name, section in rig.cameras.items()
         ]
         self.lidars = [
-            LidarTask(name, section, forward_deg(rig, name, self.calibration), partial(hardware.open_lidar, name, section), clock, intake)
+            LidarTask(
+                name,
+                section,
+                forward_deg(rig, name, self.calibration),
+                partial(hardware.open_lidar, name, section),
+                clock,
+                intake,
+            )
             for name, section in rig.lidars.items()
         ]
         edge = RISING_EDGE_CHANNEL if rig.trigger.edge == "rising" else FALLING_EDGE_CHANNEL
@@ -87,7 +104,9 @@ class LiveRig:
 
     def __enter__(self) -> Self:
         for topic in self._manifest.topics:
-            topic_schema(topic)  # slow the first time, and it would hold the interpreter lock from the trigger
+            topic_schema(
+                topic
+            )  # slow the first time, and it would hold the interpreter lock from the trigger
         tasks: dict[str, Step] = {f"sensor {sensor.name}": sensor.step for sensor in self.sensors}
         tasks |= {"trigger": self.trigger.step} if self.cameras else {}
         tasks |= {"clocks": self._supervise, "write": self.storage.write_step, "sync": self.storage.sync_step}
@@ -110,6 +129,7 @@ class LiveRig:
         self._manifest = replace(self._manifest, overridden=overridden)
         self._described = None
         self.storage.writer = RecordingWriter(folder, *self._describe(), self.hardware.disk)
+        self.storage.free_bytes = self.hardware.disk.free_bytes(folder)
         intake, period_ns = self.intake, self.rig.trigger.period_ns
         intake.accepting = True
         intake.note("started", "", "Recording started.")
@@ -118,7 +138,9 @@ class LiveRig:
         start_ns = self.clock.now()
         if self.cameras:
             # Just before a tick, so that N seconds hold N seconds' worth of triggers however late each fires.
-            start_ns = intake.start_ns = self.clock.next_tick(start_ns + START_NOTICE_NS, period_ns) - period_ns // 4
+            start_ns = intake.start_ns = (
+                self.clock.next_tick(start_ns + START_NOTICE_NS, period_ns) - period_ns // 4
+            )
         intake.end_ns = math.inf if seconds is None else start_ns + round(seconds * SECOND)
         intake.most_sets = frames or math.inf
         return start_ns
@@ -127,6 +149,10 @@ class LiveRig:
         """Take no later frames. Those on their way still count."""
         self.intake.end_ns = min(self.intake.end_ns, self.clock.now())
         self._stop_reason = reason, fault
+
+    def log(self, text: str) -> None:
+        utc_ns = self.clock.now() + self.clock.utc_ahead_ns
+        self.storage.put(lambda writer: writer.log(utc_ns, text))
 
     def _make_trigger(self) -> PtpTrigger | LineTrigger | SoftwareTrigger:
         section = self.rig.trigger

@@ -42,7 +42,12 @@ class Storage:
         self.free_bytes = 0
         self.capacity_bytes = capacity_bytes
         self.queued_bytes = 0
-        self._settings, self._disk, self._describe, self._monotonic_ns = settings, disk, describe, monotonic_ns
+        self._settings, self._disk, self._describe, self._monotonic_ns = (
+            settings,
+            disk,
+            describe,
+            monotonic_ns,
+        )
         self._described: Description | None = None
         self._queue: deque[tuple[Write, int, bool]] = deque()
         self._counting = threading.Lock()
@@ -103,5 +108,7 @@ class Storage:
             work()
         except OSError as error:
             full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-            self.failure = self.failure or ("the disk is full" if full else f"the disk failed ({error.strerror})")
+            self.failure = self.failure or (
+                "the disk is full" if full else f"the disk failed ({error.strerror})"
+            )
             self._broken = True

@@ -44,6 +44,7 @@ class _TopLevel(Section):
 
 @dataclass(frozen=True)
 class Rig:
+    path: Path
     text: str  # the file as written, which each recording keeps
     cameras: Mapping[str, CameraSection]
     lidars: Mapping[str, LidarSection]
@@ -86,9 +87,12 @@ def parse_rig(text: str, path: Path) -> Rig:
         )
     top = _parse(_TopLevel, tables, path, "")
     if not 1 <= len(top.sensors) <= MOST_SENSORS:
-        raise InputError(f"{path} lists {len(top.sensors)} sensors. Give 1 to {MOST_SENSORS} [sensors.NAME] tables.")
+        raise InputError(
+            f"{path} lists {len(top.sensors)} sensors. Give 1 to {MOST_SENSORS} [sensors.NAME] tables."
+        )
     sensors = {name: _parse_sensor(name, table, path) for name, table in top.sensors.items()}
     rig = Rig(
+        path,
         text,
         {name: sensor for name, sensor in sensors.items() if isinstance(sensor, CameraSection)},
         {name: sensor for name, sensor in sensors.items() if isinstance(sensor, LidarSection)},
@@ -153,12 +157,17 @@ def _conflict(rig: Rig) -> str | None:
         return "two sensors have names that differ only in letter case. Rename one"
     if twice := [serial for serial in serials if serials.count(serial) > 1]:
         return f"two cameras have the serial {twice[0]}. Give each its own"
+    for fault in rig.simulation.faults if rig.simulation else ():
+        if fault.sensor not in (None, *rig.cameras, *rig.lidars, *rig.imus):
+            return f"a simulated fault names the sensor {fault.sensor}, which the rig does not have"
     if not rig.cameras:
         return None
     if rig.trigger.mode == "lidar-forward" and not rig.lidars:
         return 'the trigger mode lidar-forward needs a LiDAR. Add one, or use mode = "gps-clock"'
     if rig.trigger.mode == "lidar-forward" and own:
-        return f"lidar-forward centres one exposure on the beam, so {own[0]} cannot have its own `exposure_us`"
+        return (
+            f"lidar-forward centres one exposure on the beam, so {own[0]} cannot have its own `exposure_us`"
+        )
     if longest_us * 1000 > 0.9 * rig.trigger.period_ns:
         return f"an exposure of {longest_us:g} µs does not fit {rig.trigger.rate_hz:g} Hz. Lower one of them"
     return None

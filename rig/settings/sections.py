@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
+    AwareDatetime,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -163,9 +164,30 @@ class RecordingSection(Section):
     keep_free_mb: float = Field(200.0, ge=0)
 
 
+FaultKind = Literal[
+    "unplugged", "lost", "late", "repeated", "swapped", "clock-error",
+    "incomplete", "missed-trigger", "counter-restart", "late-commands", "own-master",
+    "noise", "no-gps", "tunnel", "host-step", "slow-disk", "busy",
+]  # fmt: skip
+
+
+class FaultSection(Section):
+    kind: Word[FaultKind]
+    sensor: str | None = None
+    start_s: float = Field(0.0, ge=0)
+    duration_s: float = Field(1e6, gt=0)
+    share: float = Field(1.0, gt=0, le=1)
+    amount_s: float = 0.0
+
+
 class SimulationSection(Section):
     scene: Word[Literal["street", "board"]] = "street"
     seed: int = Field(0, ge=0, lt=2**32)
+    start: AwareDatetime | None = None
+    host_error_s: float = Field(0.0, ge=-1e9, le=1e9)
+    head_wander: float = Field(0.02, ge=0, le=0.1)
+    dual_return: bool = False
+    faults: tuple[FaultSection, ...] = ()
 
 
 SENSOR_SECTIONS = {"camera": CameraSection, "lidar": LidarSection, "imu": ImuSection}
@@ -173,4 +195,6 @@ SENSOR_SECTIONS = {"camera": CameraSection, "lidar": LidarSection, "imu": ImuSec
 
 def check_sensor_key(name: str) -> None:
     if not _SENSOR_NAME.fullmatch(name):
-        raise ValueError("a name is up to 32 English letters and digits, a letter first; single '_' may join them")
+        raise ValueError(
+            "a name is up to 32 English letters and digits, a letter first; single '_' may join them"
+        )

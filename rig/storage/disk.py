@@ -17,6 +17,8 @@ class Disk:
 
     def sync(self, descriptor: int) -> None:
         os.fdatasync(descriptor)
+        # Nobody reads it back, and cached it would push all else out of memory.
+        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 
     def free_bytes(self, folder: Path) -> int:
         return shutil.disk_usage(folder).free
@@ -50,8 +52,6 @@ class GrowingFile:
             size = self._size
             if self._descriptor is not None and size > self._synced:
                 self._disk.sync(self._descriptor)
-                # Nobody reads it back, and cached it would push all else out of memory.
-                os.posix_fadvise(self._descriptor, 0, size, os.POSIX_FADV_DONTNEED)
                 self._synced = size
 
     def close(self) -> None:

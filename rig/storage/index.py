@@ -15,7 +15,9 @@ from rig.storage.stamps import STAMP_TYPES, Event
 
 INDEX_FILE = "index.bin"
 INDEX_MEDIA_TYPE = "application/octet-stream"
-ROW_TYPES = {leaf: np.dtype([(name, "<i8") for name in (*kind._fields, "chunk")]) for leaf, kind in STAMP_TYPES.items()}
+ROW_TYPES = {
+    leaf: np.dtype([(name, "<i8") for name in (*kind._fields, "chunk")]) for leaf, kind in STAMP_TYPES.items()
+}
 """A row is a stamp and the offset of its chunk."""
 
 

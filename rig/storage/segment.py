@@ -21,7 +21,9 @@ class SegmentWriter:
         self._index = SegmentIndex(manifest.topics)
         self._attached: dict[str, bytes] = {}
         self.describe(manifest, files)
-        self.channels = {topic: self.mcap.add_channel(topic, topic_schema(topic)) for topic in manifest.topics}
+        self.channels = {
+            topic: self.mcap.add_channel(topic, topic_schema(topic)) for topic in manifest.topics
+        }
 
     def describe(self, manifest: Manifest, files: Mapping[str, bytes]) -> None:
         """Attach what is new or has changed. Of two attachments with one name, the later counts."""

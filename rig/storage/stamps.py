@@ -111,7 +111,10 @@ def stamp_schema(kind: type[Stamp]) -> Schema:
 
 def encode_stamp(stamp: Stamp, utc_ahead_ns: int) -> bytes:
     """Instants leave the recorder's timeline here."""
-    values = (value + utc_ahead_ns * (name in INSTANT_FIELDS) for name, value in zip(stamp._fields, stamp, strict=True))
+    values = (
+        value + utc_ahead_ns * (name in INSTANT_FIELDS)
+        for name, value in zip(stamp._fields, stamp, strict=True)
+    )
     return CDR + struct.pack(f"<{len(stamp)}q", *values)
 
 

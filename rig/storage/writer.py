@@ -16,11 +16,14 @@ from rig.mcap.records import Buffer, Message
 from rig.storage.compact import compacted
 from rig.storage.disk import Disk, GrowingFile, replace_text, sync_folder
 from rig.storage.manifest import EVENTS_TOPIC, Manifest, segment_name
+from rig.storage.occupancy import occupy
 from rig.storage.segment import SegmentWriter
 from rig.storage.stamps import Event, FrameStamp, NcomStamp, ScanStamp, Stamp, encode_arrivals, encode_stamp
 
 LOG_FILE = "record.log"
-BALLAST_BYTES = 16 << 20  # held back, so that there is room to finish a segment on a disk that something else fills
+BALLAST_BYTES = (
+    16 << 20
+)  # held back, so that there is room to finish a segment on a disk that something else fills
 
 
 class RecordingWriter:
@@ -32,6 +35,7 @@ class RecordingWriter:
         self._finished: list[BagFile] = []
         self._finished_bytes = 0
         folder.mkdir(parents=True, exist_ok=True)
+        self._occupancy = occupy(folder)
         sync_folder(folder.resolve().parent)
         self._ballast = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115  closed by `close`
         with suppress(OSError):
@@ -68,7 +72,13 @@ class RecordingWriter:
         self.write_stamp(f"/{camera}/frame_stamp", stamp, {f"/{camera}/{leaf}": image})
 
     def write_scan(
-        self, lidar: str, stamp: ScanStamp, rows: Bytes, times_ns: Integers, host_ns: Integers, positions: Arrivals
+        self,
+        lidar: str,
+        stamp: ScanStamp,
+        rows: Bytes,
+        times_ns: Integers,
+        host_ns: Integers,
+        positions: Arrivals,
     ) -> None:
         items = {
             f"/{lidar}/packets": encode_velodyne_scan(lidar, rows, times_ns + self._manifest.utc_ahead_ns),
@@ -82,7 +92,9 @@ class RecordingWriter:
         data = encode_arrivals(arrivals.host_ns, arrivals.payloads)
         self.write_stamp(f"/{imu}/ncom_stamp", stamp, {f"/{imu}/ncom": data})
 
-    def write_stamp(self, topic: str, stamp: Stamp, items: Mapping[str, Sequence[Buffer]] | None = None) -> None:
+    def write_stamp(
+        self, topic: str, stamp: Stamp, items: Mapping[str, Sequence[Buffer]] | None = None
+    ) -> None:
         ahead_ns = self._manifest.utc_ahead_ns
         self._write(stamp.time_ns + ahead_ns, {topic: [encode_stamp(stamp, ahead_ns)], **(items or {})})
 
@@ -107,9 +119,13 @@ class RecordingWriter:
 
     def close(self) -> None:
         self.make_room()
-        self._finish_segment()
-        replace_text(self.folder / METADATA_FILE, bag_metadata(self._finished))
-        sync_folder(self.folder)
+        try:
+            self._finish_segment()
+            replace_text(self.folder / METADATA_FILE, bag_metadata(self._finished))
+            sync_folder(self.folder)
+        finally:
+            os.close(self._occupancy)
+            self._file.close()
 
     def _write(self, utc_ns: int, items: Mapping[str, Sequence[Buffer]]) -> None:
         channels = self._segment.channels

@@ -48,6 +48,10 @@ class FrameMatcher:
         slot.members.add(sensor)
         return slot
 
+    def last_before(self, time_ns: float) -> Slot | None:
+        count = bisect_left(self._times_ns, time_ns)
+        return self._slots[count - 1] if count else None
+
     def retire(self, before_ns: int) -> list[Slot]:
         """Remove and give the slots older than `before_ns`."""
         count = bisect_left(self._times_ns, before_ns)

@@ -55,7 +55,9 @@ class CameraTask:
         self.latest: tuple[int, Pixels] | None = None  # the newest frame, and the start of its exposure
         self.received = self.failed = 0
         self.armed: Trigger | None = None
-        self._settings = CameraSettings(**{key.name: getattr(section, key.name) for key in fields(CameraSettings)})
+        self._settings = CameraSettings(
+            **{key.name: getattr(section, key.name) for key in fields(CameraSettings)}
+        )
         self._trigger, self._clock, self._exposure, self._intake = trigger, clock, exposure, intake
         self._applied: Exposure | None = None
         self._gains_db: deque[tuple[int, float]] = deque(maxlen=50)  # with the time from which each held
@@ -153,10 +155,14 @@ class CameraTask:
             if isinstance(frame, FailedFrame):
                 self.failed += 1
                 self._owed_ns = None
-                self._intake.report("failed", self.name, f"{camera.name} sent an incomplete frame: {frame.reason}.")
+                self._intake.report(
+                    "failed", self.name, f"{camera.name} sent an incomplete frame: {frame.reason}."
+                )
             else:
                 self._take(camera, frame)
-        owed_for_ns = 0 if self._owed_ns is None or camera.clock.present else self._clock.now() - self._owed_ns
+        owed_for_ns = (
+            0 if self._owed_ns is None or camera.clock.present else self._clock.now() - self._owed_ns
+        )
         if owed_for_ns > FRAME_OWED_NS + (camera.exposure.time_us or 0) * MICROSECOND:
             self._intake.report("missed", self.name, f"{camera.name} did not answer a trigger.")
             heard_ns = self._heard_ns
@@ -165,7 +171,9 @@ class CameraTask:
         elif self.armed != self.triggering.wanted:
             self._arm(camera)
         if self._intake.expected_ns - self._heard_ns > SILENT_NS + 2 * self._trigger.period_ns:
-            raise DeviceError(f"{camera.name} is triggered but sends no frames. Check its cable and packet size.")
+            raise DeviceError(
+                f"{camera.name} is triggered but sends no frames. Check its cable and packet size."
+            )
 
     def _apply_exposure(self, camera: BaslerCamera) -> None:
         now_ns = self._clock.now()
@@ -182,7 +190,9 @@ class CameraTask:
             self._intake.report("repeated", self.name, f"{camera.name} sent a frame twice, or unasked.")
             return
         exposure_ns = round(frame.exposure_us * MICROSECOND)
-        gain_db = next((gain for since_ns, gain in self._gains_db if since_ns <= start_ns), self._gains_db[-1][1])
+        gain_db = next(
+            (gain for since_ns, gain in self._gains_db if since_ns <= start_ns), self._gains_db[-1][1]
+        )
         stamp = FrameStamp(
             time_ns=start_ns + exposure_ns // 2,
             slot=-1,

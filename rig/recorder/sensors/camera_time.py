@@ -2,7 +2,14 @@
 
 from drivers.basler.camera import BaslerCamera
 from drivers.basler.clock import PtpState
-from foundation.timescales import GPS_EPOCH_NS, MICROSECOND, MILLISECOND, SECOND, TAI_MINUS_GPS_S, gps_minus_utc_s
+from foundation.timescales import (
+    GPS_EPOCH_NS,
+    MICROSECOND,
+    MILLISECOND,
+    SECOND,
+    TAI_MINUS_GPS_S,
+    gps_minus_utc_s,
+)
 from rig.sync.clocks import RigClock
 
 READ_EVERY_NS = 250 * MILLISECOND
@@ -53,7 +60,7 @@ class CameraTime:
         latency_ns = arrival_ns - self.clock.fit.host_of(device_ns)
         if self._old_behind_ns is not None and arrival_ns - self._jumped_ns < IN_FLIGHT_NS:
             old_latency_ns = arrival_ns - device_ns - self._old_behind_ns
-            exposed_before = 0 <= old_latency_ns and arrival_ns - old_latency_ns <= self._jumped_ns
+            exposed_before = old_latency_ns >= 0 and arrival_ns - old_latency_ns <= self._jumped_ns
             nearer = abs(old_latency_ns - self._latency_ns) < abs(latency_ns - self._latency_ns)
             if exposed_before and (nearer or latency_ns < 0):
                 return self._rig.at(device_ns + self._old_behind_ns)

@@ -43,7 +43,12 @@ class ImuTask:
         self.recent: Table = as_table([])  # the last few seconds' packets
         self.framer = NcomFramer()
         self.received_bytes = self.lost = 0
-        self._pulse_channel, self._open_link, self._rig_clock, self._intake = pulse_channel, open_link, clock, intake
+        self._pulse_channel, self._open_link, self._rig_clock, self._intake = (
+            pulse_channel,
+            open_link,
+            clock,
+            intake,
+        )
         self._lead_in: deque[bytes] = deque(maxlen=LEAD_IN_PACKETS)
         self._arrivals = Arrivals([], [])
         self._packets: list[bytes] = []
@@ -114,9 +119,14 @@ class ImuTask:
         self._follow_clock(times_ns, statuses, host_ns)
         self._follow_status(statuses[is_sample(table[new])])
         self._pass_on_pulses(table)
-        noise_bytes, self._noise_bytes = self.framer.skipped_bytes - self._noise_bytes, self.framer.skipped_bytes
+        noise_bytes, self._noise_bytes = (
+            self.framer.skipped_bytes - self._noise_bytes,
+            self.framer.skipped_bytes,
+        )
         if noise_bytes:
-            self._intake.report("noise", self.name, f"GPS/IMU {self.name}: the line is noisy; packets are spoilt.")
+            self._intake.report(
+                "noise", self.name, f"GPS/IMU {self.name}: the line is noisy; packets are spoilt."
+            )
         stamp = NcomStamp(
             time_ns=self._rig_clock.at(arrivals.host_ns[-1]),
             stored=1,
@@ -152,7 +162,9 @@ class ImuTask:
             return 0
         before_ns, self._newest_ns = self._newest_ns, max(self._newest_ns, int(new_ns.max()))
         period_ns = max(float(np.median(np.diff(known_ns))), MILLISECOND)
-        timed_since = len(new_ns) if before_ns < 0 else int((known_ns > before_ns).sum() + (new_ns <= before_ns).sum())
+        timed_since = (
+            len(new_ns) if before_ns < 0 else int((known_ns > before_ns).sum() + (new_ns <= before_ns).sum())
+        )
         return 0 if before_ns < 0 else round((self._newest_ns - before_ns) / period_ns) - timed_since
 
     def _pass_on_pulses(self, table: Table) -> None:

@@ -7,7 +7,14 @@ import numpy as np
 from drivers.links import Arrivals, Link
 from drivers.velodyne.laser_table import read_laser_table
 from drivers.velodyne.models import MODELS, StreamFormat
-from drivers.velodyne.packets import FULL_TURN, PACKET_BYTES, POSITION_PACKET_BYTES, Packets, as_rows, azimuths
+from drivers.velodyne.packets import (
+    FULL_TURN,
+    PACKET_BYTES,
+    POSITION_PACKET_BYTES,
+    Packets,
+    as_rows,
+    azimuths,
+)
 from drivers.velodyne.points import count_points
 from drivers.velodyne.stream import VelodyneStream
 from drivers.velodyne.turns import Turn, crossing_ns
@@ -46,7 +53,12 @@ class LidarTask:
         self.silent = True
         self.received = self.lost = 0
         self._given_table = read_laser_table(section.laser_table) if section.laser_table else None
-        self._forward_deg, self._open_links, self._rig_clock, self._intake = forward_deg, open_links, clock, intake
+        self._forward_deg, self._open_links, self._rig_clock, self._intake = (
+            forward_deg,
+            open_links,
+            clock,
+            intake,
+        )
         self._positions = Arrivals([], [])
         self._offset_ns = round(section.time_offset_us * MICROSECOND)
         self._clock_run = -1
@@ -59,7 +71,9 @@ class LidarTask:
     @property
     def entry(self) -> LidarEntry | None:
         found = self.stream.format
-        return found and LidarEntry(found.model.name, found.dual, found.period_ns, found.step, self._forward_deg)
+        return found and LidarEntry(
+            found.model.name, found.dual, found.period_ns, found.step, self._forward_deg
+        )
 
     def step(self) -> int:
         try:
@@ -111,7 +125,10 @@ class LidarTask:
             self._flush()
         for arrivals in others if len(whole) == len(data.payloads) else (data, *others):
             for payload, host_ns in zip(*arrivals, strict=True):
-                if len(payload) == POSITION_PACKET_BYTES and len(self._positions.payloads) < MOST_POSITION_PACKETS:
+                if (
+                    len(payload) == POSITION_PACKET_BYTES
+                    and len(self._positions.payloads) < MOST_POSITION_PACKETS
+                ):
                     self.stream.feed_position(payload)
                     self._positions.payloads.append(payload)
                     self._positions.host_ns.append(host_ns)

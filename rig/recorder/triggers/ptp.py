@@ -47,7 +47,13 @@ class PtpTrigger:
         self._by_timer = Trigger("timer", section.rate_hz)
         self.wanted = self._by_command if lidar else self._by_timer
         self.source: TriggerSource | None = None
-        self._cameras, self._lidar, self._clock, self._exposure, self._intake = cameras, lidar, clock, exposure, intake
+        self._cameras, self._lidar, self._clock, self._exposure, self._intake = (
+            cameras,
+            lidar,
+            clock,
+            exposure,
+            intake,
+        )
         self._period_ns = section.period_ns
         self._lead_ns = min(LONGEST_LEAD_NS, self._period_ns * 45 // 100)
         self._commands: deque[_Command] = deque(maxlen=JUDGED_COMMANDS)
@@ -89,7 +95,9 @@ class PtpTrigger:
         earliest_ns = self._last_ns + self._period_ns * 6 // 10
         crossing_ns = self._lidar.next_crossing(earliest_ns) if self._lidar else None
         half_ns = self._half_exposure_ns(crossing_ns or earliest_ns + self._period_ns * 4 // 10)
-        start_ns = crossing_ns - half_ns if crossing_ns else self._clock.next_tick(earliest_ns, self._period_ns)
+        start_ns = (
+            crossing_ns - half_ns if crossing_ns else self._clock.next_tick(earliest_ns, self._period_ns)
+        )
         wait_ns = start_ns - now_ns - (self._lead_ns if shared else 0)
         if wait_ns > (self._lead_ns // 9 if shared else MILLISECOND // 4):
             return wait_ns

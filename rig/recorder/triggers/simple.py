@@ -26,7 +26,9 @@ class LineTrigger:
 class SoftwareTrigger:
     """Fires each camera in turn, on the grid of the rig's clock."""
 
-    def __init__(self, section: TriggerSection, cameras: Sequence[CameraTask], clock: RigClock, intake: Intake) -> None:
+    def __init__(
+        self, section: TriggerSection, cameras: Sequence[CameraTask], clock: RigClock, intake: Intake
+    ) -> None:
         self.wanted = Trigger("software", section.rate_hz)
         self._cameras, self._clock, self._intake, self._period_ns = cameras, clock, intake, section.period_ns
         # The emulator plays its next file at each trigger, so none may be spent before the recording.
@@ -49,7 +51,11 @@ class SoftwareTrigger:
                 for camera in self._cameras:
                     camera.fire(now_ns)
             else:
-                self._intake.report("skipped", "", "A trigger was skipped: the computer or a camera was busy.")
-            self._intake.add_trigger(TriggerStamp(now_ns if timely else self._due_ns, TriggerSource.SOFTWARE, timely))
+                self._intake.report(
+                    "skipped", "", "A trigger was skipped: the computer or a camera was busy."
+                )
+            self._intake.add_trigger(
+                TriggerStamp(now_ns if timely else self._due_ns, TriggerSource.SOFTWARE, timely)
+            )
         self._due_ns = self._clock.next_tick(self._due_ns + self._period_ns * 3 // 4, self._period_ns)
         return self._due_ns - self._clock.now()

@@ -1,0 +1,45 @@
+"""The jobs that run a rig: the real one, or the simulated one if its file has a [simulation] table."""
+
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from foundation.progress import Progress, no_progress
+from rig.recorder.checks.go_no_go import CheckResult, check_live
+from rig.recorder.hardware import Hardware
+from rig.recorder.live_rig import LiveRig
+from rig.recorder.session import Controls, RecordResult, check_request, record_with
+from rig.settings.rig_file import Rig, load_rig
+
+
+def check_rig(
+    rig: Rig | Path | str, folder: Path | str = ".", progress: Progress = no_progress
+) -> CheckResult:
+    """Go or no-go, for a recording into `folder`."""
+    rig = rig if isinstance(rig, Rig) else load_rig(rig)
+    with _hardware(rig, progress) as hardware, LiveRig(rig, hardware) as live:
+        return check_live(live, Path(folder), progress)
+
+
+def record(
+    rig: Rig | Path | str,
+    out: Path | str,
+    seconds: float | None = None,
+    frames: int | None = None,
+    force: bool = False,
+    overwrite: bool = False,
+    controls: Controls | None = None,
+    progress: Progress = no_progress,
+) -> RecordResult:
+    """Check the rig, then record until the length is reached or `controls.stop()` is called."""
+    rig = rig if isinstance(rig, Rig) else load_rig(rig)
+    check_request(rig, Path(out), seconds, frames, overwrite)
+    with _hardware(rig, progress) as hardware:
+        return record_with(hardware, rig, Path(out), seconds, frames, force, overwrite, controls, progress)
+
+
+def _hardware(rig: Rig, progress: Progress) -> AbstractContextManager[Hardware]:
+    if rig.simulation is None:
+        return nullcontext(Hardware())
+    from rig.simulation.real_time import real_time_hardware
+
+    return real_time_hardware(rig, progress)

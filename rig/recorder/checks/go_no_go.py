@@ -1,0 +1,45 @@
+"""Watching a live rig until it is ready, or has had its chance."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from foundation.progress import Progress
+from foundation.timescales import MILLISECOND, SECOND
+from rig.recorder.checks.cameras import check_calibration, check_cameras, check_roles
+from rig.recorder.checks.disk import check_disk
+from rig.recorder.checks.findings import Finding
+from rig.recorder.checks.streams import check_clocks, check_imus, check_lidars
+from rig.recorder.live_rig import LiveRig
+
+LOOK_EVERY_NS = 200 * MILLISECOND
+LEAST_WATCH_S = 1.0  # for lost packets and frames to show
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    findings: tuple[Finding, ...]
+
+    @property
+    def failures(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.level == "failure"]
+
+    @property
+    def go(self) -> bool:
+        return not self.failures
+
+
+def check_live(live: LiveRig, folder: Path, progress: Progress) -> CheckResult:
+    hardware = live.hardware
+    started_ns = hardware.monotonic_ns()
+    while True:
+        hardware.wait(LOOK_EVERY_NS)
+        if hardware.crash:
+            raise hardware.crash
+        findings = [*check_cameras(live), *check_lidars(live), *check_imus(live), *check_clocks(live)]
+        waited_s = (hardware.monotonic_ns() - started_ns) / SECOND
+        patience_s = max(LEAST_WATCH_S, *(finding.patience_s for finding in findings))
+        if waited_s >= patience_s:
+            break
+        progress("Waiting for the sensors", int(waited_s), int(patience_s) + 1)
+    progress("Waiting for the sensors", 1, 1)
+    return CheckResult((*findings, *check_roles(live), *check_calibration(live), *check_disk(live, folder)))

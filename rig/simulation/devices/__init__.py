@@ -1,0 +1,1 @@
+"""Simulated sensors, which speak as the real ones do."""

@@ -1,0 +1,1 @@
+"""The calibration that a bag holds."""

@@ -1,0 +1,1 @@
+"""From one kind of ROS message to a sensor's stream."""

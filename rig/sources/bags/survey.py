@@ -1,0 +1,132 @@
+"""One pass through a bag, and the choice of one topic for each sensor."""
+
+from collections import Counter
+from collections.abc import Callable
+from os.path import commonprefix
+from typing import TypeVar
+
+from drivers.velodyne.models import Model
+from foundation.errors import InputError
+from rig.mcap.messages import IMAGE, VELODYNE_SCAN
+from rig.recordings.streams import LidarStream
+from rig.sources.bags.description import POSE_TOPIC
+from rig.sources.bags.geometry.camera_info import CAMERA_INFO, InfoTopic
+from rig.sources.bags.geometry.transforms import StaticTransforms
+from rig.sources.bags.naming import Stem, is_rectified, stem_of
+from rig.sources.bags.sensors.clouds import POINT_CLOUD, open_clouds
+from rig.sources.bags.sensors.images import COMPRESSED_IMAGE, BagCamera, open_camera
+from rig.sources.bags.sensors.navigation import FIX, IMU, FixTopic, ImuTopic, PoseTopic
+from rig.sources.bags.sensors.packets import PacketTopic
+from rig.sources.bags.storage import TRANSFORMS, Bag
+from rig.sources.bags.topics import Topic
+from rig.sources.captures.turn_index import share_table
+
+Kind = TypeVar("Kind", bound=Topic)
+
+
+class Survey:
+    def __init__(self, bag: Bag, model: Model | None, is_export: bool) -> None:
+        self.notes: list[str] = []
+        self.refusals: list[InputError] = []  # why topics of a sensor's type give no sensor
+        makers: dict[str, Callable[[Bag, str], Topic]] = {
+            **dict.fromkeys((IMAGE, COMPRESSED_IMAGE, POINT_CLOUD), Topic),
+            VELODYNE_SCAN: lambda bag, name: PacketTopic(bag, name, model),
+            **{CAMERA_INFO: InfoTopic, FIX: FixTopic, IMU: ImuTopic},
+        }
+        self.topics = {
+            name: makers[kind](bag, name) for name, kind in sorted(bag.kinds.items()) if kind in makers
+        }
+        for name, kind in bag.kinds.items():
+            if kind == TRANSFORMS and name.endswith("tf_static"):
+                self.topics[name] = StaticTransforms(bag, name)
+            elif kind == TRANSFORMS and name == POSE_TOPIC and is_export:
+                self.topics[name] = PoseTopic(bag, name)
+        self._read(bag)
+
+    def of(self, kind: type[Kind], *message_types: str) -> list[Kind]:
+        """The topics that hold anything."""
+        found = [topic for topic in self.topics.values() if isinstance(topic, kind) and len(topic)]
+        return [topic for topic in found if topic.kind in message_types or not message_types]
+
+    def cameras(self) -> dict[str, BagCamera]:
+        """By topic. Of a camera's topics, the one nearest to what its sensor gave."""
+        chosen: dict[Stem, BagCamera] = {}
+        for topic in sorted(self.of(Topic, IMAGE, COMPRESSED_IMAGE), key=_processing):
+            if other := chosen.get(stem_of(topic.name)):
+                self.notes.append(f"{topic.name} is left out, as {other.topic.name} is the same camera.")
+                continue
+            try:
+                chosen[stem_of(topic.name)] = open_camera(topic)
+            except InputError as error:
+                self.refusals.append(error)
+        return {camera.topic.name: camera for _, camera in sorted(chosen.items())}
+
+    def lidars(self, table: str | None) -> dict[str, LidarStream]:
+        """By topic. Packets are preferred to a driver's clouds, unless they lack their laser table."""
+        clouds = self.of(Topic, POINT_CLOUD)
+        for each in self.of(PacketTopic):
+            each.index.finish()
+            if not len(each.index):
+                self.refusals.append(
+                    each.index.error or InputError(f"{each.index.sensor} holds no valid packet.")
+                )
+        turning = [each for each in self.of(PacketTopic) if len(each.index)]
+        lidars = {}
+        for packets, own in zip(turning, share_table(table, [each.index for each in turning]), strict=True):
+            twins = [cloud for cloud in clouds if _is_same_lidar(packets, cloud)]
+            if twins and own is None and packets.index.lacks_table:
+                self.notes.append(f"{packets.name} needs --laser-table, so {twins[0].name} is read instead.")
+                continue
+            lidars[packets.name] = packets.lidar(own)
+            clouds = [cloud for cloud in clouds if cloud not in twins]
+            self.notes += packets.index.notes(own)
+            self.notes += [f"{twin.name} is left out, as {packets.name} is the same LiDAR." for twin in twins]
+        for cloud in clouds:
+            try:
+                lidars[cloud.name] = open_clouds(cloud)
+            except InputError as error:
+                self.refusals.append(error)
+        return lidars
+
+    def navigators(self) -> dict[str, tuple[ImuTopic, FixTopic]]:
+        """By the Imu topic. Those with an attitude go first, and then those whose names are most alike."""
+        imus, fixes = self.of(ImuTopic), self.of(FixTopic)
+        oriented = [imu for imu in imus if imu.has_attitude]
+        pairs = [(imu, fix) for imu in imus for fix in fixes]
+        pairs.sort(key=lambda pair: (pair[0] not in oriented, -len(commonprefix([t.name for t in pair]))))
+        chosen = {}
+        for imu, fix in pairs:
+            if imu in imus and fix in fixes:
+                chosen[imu.name] = imu, fix
+                imus.remove(imu)
+                fixes.remove(fix)
+                if imu not in oriented:
+                    self.notes.append(f"{imu.name} holds no orientation, so it gives no poses.")
+        if unpaired := ", ".join(topic.name for topic in [*imus, *fixes]):
+            self.notes.append(
+                f"A GPS/IMU takes one Imu and one NavSatFix topic, so these are left out: {unpaired}."
+            )
+        return chosen
+
+    def _read(self, bag: Bag) -> None:
+        invalid: Counter[str] = Counter()
+        for name, place, data in bag.messages(self.topics):
+            try:
+                self.topics[name].take(place, data)
+            except InputError:
+                invalid[name] += 1
+        for name, topic in self.topics.items():
+            if invalid[name]:
+                self.notes.append(f"{invalid[name]:,} messages on {name} are no valid {topic.kind}.")
+            if topic.unstamped and topic.kind != CAMERA_INFO:
+                self.notes.append(
+                    f"{topic.unstamped:,} messages on {name} have no stamp, and are timed by arrival."
+                )
+
+
+def _processing(topic: Topic) -> tuple[bool, bool, bool]:
+    return is_rectified(topic.name), topic.kind != IMAGE, "raw" not in topic.name
+
+
+def _is_same_lidar(packets: Topic, cloud: Topic) -> bool:
+    return stem_of(packets.name) == stem_of(cloud.name) or packets.frame_id == cloud.frame_id != ""

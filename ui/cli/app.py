@@ -1,0 +1,42 @@
+"""The `stereorig` command: its subcommands, and how errors become exit statuses."""
+
+import io
+import json
+import sys
+from typing import NoReturn
+
+import typer
+
+from foundation.errors import Refusal, StereorigError
+from ui.cli.commands import calibrate, export, rectify
+from ui.cli.console import say
+
+# Plain help spares importing rich, which would double the time to answer.
+app = typer.Typer(
+    help="Record, calibrate and replay a stereo rig with LiDAR and GPS/IMU.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(export.export)
+app.add_typer(calibrate.app, name="calibrate")
+app.command()(rectify.rectify)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="stereorig")
+    except StereorigError as error:
+        _fail(str(error), 1 if isinstance(error, Refusal) else 2)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.", 2)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    say(f"Error: {message}", err=True)
+    if "--json" in sys.argv:
+        say(json.dumps({"error": message}))
+    sys.exit(status)
