@@ -71,6 +71,12 @@ def decode_samples(packets: Table) -> Table:
     return samples
 
 
+def latest_position_mode(packets: Table) -> int:
+    """-1 if the packets give none."""
+    modes = packets["channel_data"][:, 5][_on_channel(packets, layout.TIME_CHANNEL)]
+    return int(modes[-1]) if len(modes) and modes[-1] != 255 else -1
+
+
 def decode_events(packets: Table) -> Table:
     """Pulses on the unit's event pins (`EVENT`), each once, in time order."""
     chosen = np.isin(packets["channel"], layout.EVENT_CHANNELS) & _has_channel(packets)
