@@ -19,7 +19,7 @@ def developed(pixels: Pixels, bayer: str | None, bits: int | None) -> Pixels:
     if bayer:
         pixels = cv2.cvtColor(pixels, _DEMOSAIC[bayer][0])
     spare_bits = 8 * pixels.itemsize - bits if bits else 0
-    return pixels << spare_bits if spare_bits else pixels
+    return _within(pixels, 8 * pixels.itemsize - spare_bits) << spare_bits if spare_bits else pixels
 
 
 def to_colour(pixels: Pixels, bayer: str | None, bits: int | None) -> Pixels:
@@ -38,4 +38,11 @@ def to_grey(pixels: Pixels, bayer: str | None, bits: int | None) -> Pixels:
 
 
 def _eight_bits(pixels: Pixels, bits: int | None) -> Pixels:
-    return pixels if pixels.dtype == np.uint8 else (pixels >> ((bits or 16) - 8)).astype(np.uint8)
+    if pixels.dtype == np.uint8:
+        return pixels
+    return (_within(pixels, bits or 16) >> ((bits or 16) - 8)).astype(np.uint8)
+
+
+def _within(pixels: Pixels, bits: int) -> Pixels:
+    """A depth that was judged from a few images may be too small for another, which must not wrap to black."""
+    return pixels.clip(0, (1 << bits) - 1)
