@@ -13,6 +13,10 @@ class DeviceError(InputError):
     """A sensor is missing, busy or does not do as it was told."""
 
 
+class DamagedItem(InputError):
+    """One image or scan fails its checksum. The rest of its recording can be read."""
+
+
 class Refusal(StereorigError):
     """The input was understood and the answer is no."""
 

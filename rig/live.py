@@ -5,9 +5,10 @@ from pathlib import Path
 
 from foundation.progress import Progress, no_progress
 from rig.recorder.checks.go_no_go import CheckResult, check_live
+from rig.recorder.controls import Controls
 from rig.recorder.hardware import Hardware
 from rig.recorder.live_rig import LiveRig
-from rig.recorder.session import Controls, RecordResult, check_request, record_with
+from rig.recorder.session import RecordResult, check_request, record_with
 from rig.settings.rig_file import Rig, load_rig
 
 
@@ -40,6 +41,6 @@ def record(
 def _hardware(rig: Rig, progress: Progress) -> AbstractContextManager[Hardware]:
     if rig.simulation is None:
         return nullcontext(Hardware())
-    from rig.simulation.real_time import real_time_hardware
+    from rig.simulation.live.real_time import real_time_hardware
 
     return real_time_hardware(rig, progress)

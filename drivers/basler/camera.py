@@ -18,7 +18,6 @@ from foundation.errors import DeviceError
 
 BUFFERED_S = 2.0
 MOST_BUFFER_BYTES = 128_000_000
-GIGE_BLOCK_IDS = 65_535  # 1 to 65535, and round again
 _INVALID_BLOCK_ID = 2**64 - 1
 
 
@@ -159,7 +158,7 @@ class BaslerCamera:
             result.Array,
             host_ns,
             self.clock.to_ns(values.get("Timestamp", result.TimeStamp)) if self.clock.present else None,
-            values.get("ExposureTime", self.exposure.time_us),
+            values.get("ExposureTime", self.exposure.time_us or 0.0),
             None if result.BlockID == _INVALID_BLOCK_ID else result.BlockID,
             values.get("Triggerinputcounter", values.get("CounterValue")),
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 PIXEL_FORMAT = re.compile(r"(?:Mono|Bayer(RG|BG|GR|GB))(8|10|12|16)(p|Packed)?")
+GIGE_BLOCK_IDS = 65_535  # 1 to 65535, and round again
 _MOSAICS = {"RG": "rggb", "BG": "bggr", "GR": "grbg", "GB": "gbrg"}
 
 

@@ -14,6 +14,7 @@ from rig.mcap.writer import LIBRARY
 
 LARGEST_RECORD_BYTES = 512 << 20  # a 12 Mpx, 16-bit frame takes 25 MB
 _SIGNATURE_AT = CHUNK_HEAD.size - 16
+_SUMMARY_OFFSET = struct.Struct("<BQBQQ")
 _SMALL_RECORDS = (Op.HEADER, Op.SCHEMA, Op.CHANNEL, Op.MESSAGE_INDEX)
 
 
@@ -52,21 +53,19 @@ def read_chunk(path: Path, offset: int) -> list[Message]:
 
 def indexed_attachments(file: BinaryIO) -> list[tuple[str, int]]:
     """Names and offsets, from the summary. Raises `Damaged` if the file was never finished."""
-    _, offsets_start, _, footer_start = _read_footer(file)
-    file.seek(offsets_start)
     try:
-        for _, _, op, start, length in struct.iter_unpack(
-            "<BQBQQ", file.read(min(footer_start - offsets_start, 26 * 16))
-        ):
-            if op == Op.ATTACHMENT_INDEX and start + length <= offsets_start:
-                file.seek(start)
-                bodies = [
-                    body for _, body in _records(memoryview(file.read(min(length, LARGEST_RECORD_BYTES))))
-                ]
-                return [(_text(body, 40)[0], struct.unpack_from("<Q", body)[0]) for body in bodies]
+        bodies = _summary_records(file, Op.ATTACHMENT_INDEX)
+        return [(_text(body, 40)[0], struct.unpack_from("<Q", body)[0]) for body in bodies]
     except (struct.error, UnicodeDecodeError) as error:
         raise Damaged from error
-    raise Damaged
+
+
+def message_counts(path: Path) -> tuple[tuple[int, int] | None, dict[int, int]]:
+    """Of an intact file: its first and last time, if it has messages, and how many each channel has."""
+    with path.open("rb") as file:
+        (body,) = _summary_records(file, Op.STATISTICS)
+    total, first_ns, last_ns = struct.unpack_from("<Q18xQQ", body)
+    return (first_ns, last_ns) if total else None, dict(struct.iter_unpack("<HQ", body[46:]))
 
 
 def read_attachment(file: BinaryIO, offset: int) -> Attachment:
@@ -120,15 +119,25 @@ def _next_chunk(data: mmap.mmap, start: int) -> int:
     return found - _SIGNATURE_AT if found >= 0 else len(data)
 
 
+def _summary_records(file: BinaryIO, wanted: Op) -> list[memoryview]:
+    _, offsets_start, _, footer_start = _read_footer(file)
+    file.seek(offsets_start)
+    offsets = file.read(min(footer_start - offsets_start, _SUMMARY_OFFSET.size * len(Op)))
+    for _, _, op, start, length in _SUMMARY_OFFSET.iter_unpack(offsets):
+        if op == wanted and start + length <= offsets_start:
+            file.seek(start)
+            return [body for _, body in _records(memoryview(file.read(min(length, LARGEST_RECORD_BYTES))))]
+    raise Damaged
+
+
 def _read_footer(file: BinaryIO) -> tuple[int, int, int, int]:
     start = file.seek(0, 2) - FOOTER.size
     if start < 0:
         raise Damaged
     file.seek(start)
     op, _, summary_start, offsets_start, crc, magic = FOOTER.unpack(file.read())
-    if (op, magic) != (Op.FOOTER, MAGIC) or not len(
-        MAGIC
-    ) + PREFIX.size + 4 <= summary_start <= offsets_start <= start:
+    in_order = len(MAGIC) + PREFIX.size + 4 <= summary_start <= offsets_start <= start
+    if (op, magic) != (Op.FOOTER, MAGIC) or not in_order:
         raise Damaged
     return summary_start, offsets_start, crc, start
 

@@ -41,9 +41,7 @@ class McapWriter:
         self.size = 0
         self.counts: Counter[int] = Counter()  # messages, by channel
         self.span_ns: tuple[int, int] | None = None
-        self.channels: list[
-            tuple[str, Schema, str]
-        ] = []  # topic, schema, QoS; a channel's id is its place + 1
+        self.channels: list[tuple[str, Schema, str]] = []  # topic, schema, QoS; the id is the place + 1
         self._write = write
         self._crc = 0
         self._schema_ids: dict[Schema, int] = {}

@@ -112,8 +112,10 @@ class Intake:
         with self._lock:
             self.expected_ns = max(self.expected_ns, time_ns)
 
-    def note(self, kind: str, sensor: str, text: str, fault: bool = False) -> None:
-        event = Event(self._clock.now(), kind, sensor, text, fault)
+    def note(
+        self, kind: str, sensor: str, text: str, fault: bool = False, time_ns: int | None = None
+    ) -> None:
+        event = Event(time_ns or self._clock.now(), kind, sensor, text, fault)
         if self.accepting:
             self.recent_events.append(event)
             self._storage.put(lambda writer: writer.write_event(event))

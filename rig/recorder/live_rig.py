@@ -104,9 +104,8 @@ class LiveRig:
 
     def __enter__(self) -> Self:
         for topic in self._manifest.topics:
-            topic_schema(
-                topic
-            )  # slow the first time, and it would hold the interpreter lock from the trigger
+            # Slow the first time, when it would hold the interpreter lock from the trigger.
+            topic_schema(topic)
         tasks: dict[str, Step] = {f"sensor {sensor.name}": sensor.step for sensor in self.sensors}
         tasks |= {"trigger": self.trigger.step} if self.cameras else {}
         tasks |= {"clocks": self._supervise, "write": self.storage.write_step, "sync": self.storage.sync_step}
@@ -121,7 +120,9 @@ class LiveRig:
         finally:
             self.intake.retire(everything=True)
             reason, fault = self._stop_reason
-            stopped = Event(self.clock.now(), "stopped", "", f"Stopped: {reason}.", fault)
+            stopped = Event(
+                int(min(self.intake.end_ns, self.clock.now())), "stopped", "", f"Stopped: {reason}.", fault
+            )
             self.storage.close(lambda writer: writer.write_event(stopped))
 
     def begin(self, folder: Path, seconds: float | None, frames: int | None, overridden: list[str]) -> int:
@@ -132,7 +133,6 @@ class LiveRig:
         self.storage.free_bytes = self.hardware.disk.free_bytes(folder)
         intake, period_ns = self.intake, self.rig.trigger.period_ns
         intake.accepting = True
-        intake.note("started", "", "Recording started.")
         for failure in overridden:
             intake.note("override", "", f"Recording although: {failure}", fault=True)
         start_ns = self.clock.now()
@@ -141,6 +141,7 @@ class LiveRig:
             start_ns = intake.start_ns = (
                 self.clock.next_tick(start_ns + START_NOTICE_NS, period_ns) - period_ns // 4
             )
+        intake.note("started", "", "Recording started.", time_ns=start_ns)
         intake.end_ns = math.inf if seconds is None else start_ns + round(seconds * SECOND)
         intake.most_sets = frames or math.inf
         return start_ns

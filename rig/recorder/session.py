@@ -1,10 +1,7 @@
 """One recording, from the check to the last byte."""
 
 import shutil
-import threading
-from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from foundation.errors import Cancelled, DeviceError, InputError, Refusal
@@ -12,13 +9,12 @@ from foundation.outputs import check_output
 from foundation.progress import Progress, no_progress
 from foundation.timescales import MILLISECOND, SECOND
 from rig.recorder.checks.go_no_go import CheckResult, check_live
+from rig.recorder.controls import Controls, Status
 from rig.recorder.hardware import Hardware
 from rig.recorder.live_rig import LiveRig
 from rig.settings.rig_file import Rig
 from rig.storage.manifest import segment_name
 from rig.storage.occupancy import refuse_if_recording
-from rig.storage.stamps import Event
-from rig.sync.states import Reference
 
 STATUS_EVERY_NS = 100 * MILLISECOND
 LOG_EVERY_S = 60
@@ -31,55 +27,6 @@ class NoGo(Refusal):
     def __init__(self, check: CheckResult) -> None:
         super().__init__(_no_go_text(check))
         self.check = check
-
-
-@dataclass(frozen=True)
-class Status:
-    elapsed_s: float
-    frame_sets: int
-    incomplete_frame_sets: int  # known five seconds after the event, when no late frame can fill them
-    dropped_frame_sets: int
-    counts: dict[str, int]  # images, scans or samples, by sensor
-    lost: dict[str, int]  # packets or samples
-    absent: list[str]
-    reference: Reference
-    stored_bytes: int
-    minutes_left: float
-    events: list[Event]  # since the last status
-
-    def __str__(self) -> str:
-        minutes, seconds = divmod(int(self.elapsed_s), 60)
-        parts = [
-            f"{minutes // 60}:{minutes % 60:02d}:{seconds:02d}",
-            f"{self.frame_sets} sets" * bool(self.frame_sets),
-        ]
-        parts += [f"{name} {count}" for name, count in self.counts.items()]
-        troubles = {"INCOMPLETE": self.incomplete_frame_sets, "DROPPED": self.dropped_frame_sets}
-        parts += [f"{count} {trouble}" for trouble, count in troubles.items() if count]
-        parts += [f"{name} LOST {count}" for name, count in self.lost.items() if count > 0]
-        parts += [f"{name} ABSENT" for name in self.absent]
-        parts += [
-            f"{self.reference.name} time",
-            f"{self.stored_bytes / 1e9:.2f} GB",
-            f"{self.minutes_left:,.0f} min left",
-        ]
-        return "  ".join(filter(None, parts))
-
-
-@dataclass
-class Controls:
-    """How an operator steers a recording, from any thread or a signal handler."""
-
-    on_check: Callable[[CheckResult], None] = lambda check: None
-    on_status: Callable[[Status], None] = lambda status: None
-    stopping: threading.Event = field(default_factory=threading.Event)
-    markers: deque[str] = field(default_factory=deque)
-
-    def stop(self) -> None:
-        self.stopping.set()
-
-    def mark(self, text: str = "") -> None:
-        self.markers.append(text)
 
 
 @dataclass(frozen=True)
@@ -180,7 +127,11 @@ def _status(live: LiveRig, start_ns: int) -> Status:
         intake.incomplete_sets,
         intake.dropped_sets,
         {sensor.name: intake.counts[sensor.name] for sensor in live.sensors},
-        {sensor.name: intake.lost[sensor.name] for sensor in (*live.lidars, *live.imus)},
+        {
+            sensor.name: intake.lost[sensor.name]
+            for sensor in live.sensors
+            if sensor.name not in live.rig.cameras
+        },
         [sensor.name for sensor in live.sensors if sensor.problem or getattr(sensor, "silent", False)],
         live.clock.reference,
         stored_bytes,

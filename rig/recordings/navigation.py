@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pymap3d
 
-from foundation.arrays import Floats, Integers, Table
+from foundation.arrays import Floats, Integers, Mask, Table
 from foundation.timescales import MILLISECOND
 
 # Over a longer dropout a vehicle can leave the straight line between two samples by decimetres.
@@ -88,6 +88,9 @@ class NavigationStream:
         first, last = np.searchsorted(self._posed_times_ns, [start_ns, end_ns + 1])
         return self._posed[first:last]
 
+    def has_pose(self, times_ns: Integers) -> Mask:
+        return np.isfinite(self.poses_at(times_ns)[:, 0, 3])
+
     def pose_at(self, time_ns: int) -> Floats | None:
         """T_world_imu, or None where the unit gave no pose."""
         pose = self.poses_at(np.array([time_ns]))[0]
@@ -102,8 +105,8 @@ class NavigationStream:
         near = self.posed_between(int(times_ns.min()) - REACH_NS, int(times_ns.max()) + REACH_NS)
         if len(near):
             before, after, weights, known = _neighbours(near["time_ns"], times_ns)
-            ends = (self._projection(near[index[known]], self.origin) for index in (before, after))
-            poses[known] = _blend(*ends, weights=weights[known])
+            first, second = (self._projection(near[index[known]], self.origin) for index in (before, after))
+            poses[known] = _blend(first, second, weights[known])
         return poses
 
 

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Generic, Self, TypeVar, overload
 import numpy as np
 
 from foundation.arrays import Floats, Integers, Mask, Pixels
+from rig.recordings.agreement import Agreement, Sync, measure_agreement
+from rig.recordings.journal import Journal
 from rig.recordings.navigation import NavigationStream
 from rig.recordings.pixels import developed, to_colour, to_grey
 from rig.recordings.streams import CameraStream, LidarStream, Scan
@@ -44,6 +46,7 @@ class Recording(Sequence["FrameSet"]):
     notes: Sequence[str] = ()  # sentences on what was odd about the source, such as a cut-off end
     timed: bool = True  # False if the source has no clock; its times then only give the order
     close: Callable[[], None] = lambda: None
+    journal: Journal | None = None
 
     def __len__(self) -> int:
         return len(self.table.numbers)
@@ -85,6 +88,10 @@ class Recording(Sequence["FrameSet"]):
             whole &= members != MISSING
         return whole
 
+    @cached_property
+    def agreement(self) -> Agreement:
+        return measure_agreement(self)
+
 
 class FrameSet:
     """What the sensors saw at one instant. Each part is decoded when first asked for."""
@@ -105,6 +112,11 @@ class FrameSet:
     @property
     def complete(self) -> bool:
         return bool(self._recording.complete[self.index])
+
+    @property
+    def sync(self) -> Sync:
+        """Camera-to-camera skew, LiDAR phase error and the state of every clock."""
+        return self._recording.agreement.at(self.index)
 
     @property
     def scan(self) -> Scan | None:

@@ -10,7 +10,7 @@ from drivers.basler.settings import Layout
 from foundation.arrays import Bytes, Floats, Integers, Pixels
 from rig.settings.rig_file import Rig
 from rig.simulation.devices.velodyne import Echoes, SimulatedVelodyne
-from rig.simulation.scenario import rig_truth, settings_of
+from rig.simulation.scenario import layouts, rig_truth, settings_of
 
 RANGE_NOISE_M = 0.015
 FARTHEST_M = 120.0
@@ -25,14 +25,23 @@ class Footage(Echoes, Protocol):
 class RenderedFootage:
     """Exact, and far slower than real time."""
 
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: Rig, still: bool = False) -> None:
+        """While `still`, each camera repeats one picture, which spares rendering what will not be recorded."""
         from rig.simulation.world.scenes import make_scene  # numba stays out of a live recorder's process
 
         settings = settings_of(rig)
         self.scene = make_scene(settings.scene, rig_truth(rig), settings.seed)
         self._random = np.random.default_rng(settings.seed)
+        shapes = layouts(rig) if still else {}
+        stills = {name: self.scene.photograph(name, 0.0, s.bayer, s.bits)[None] for name, s in shapes.items()}
+        self._stills = LoopedFootage(stills) if still else None
+
+    def move(self) -> None:
+        self._stills = None
 
     def photograph(self, camera: str, true_s: float, layout: Layout, brightness: float) -> Pixels:
+        if self._stills:
+            return self._stills.photograph(camera, true_s, layout, brightness)
         return self.scene.photograph(camera, true_s, layout.bayer, layout.bits, brightness)
 
     def echoes(self, lidar: SimulatedVelodyne, true_s: Floats, turns: Floats) -> tuple[Integers, Bytes]:

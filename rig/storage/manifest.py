@@ -1,6 +1,7 @@
 """What each segment says of the recording, and the topics and files that follow from it."""
 
 import json
+import re
 from dataclasses import asdict, dataclass, field
 
 from foundation.errors import InputError
@@ -10,6 +11,7 @@ VERSION = 1
 MANIFEST_FILE = "recording.json"
 RIG_FILE = "rig.toml"
 CALIBRATION_FILE = "calibration.json"
+SEGMENT_NAME = re.compile(r"segment_(\d{5,9})\.mcap", re.IGNORECASE)
 EVENTS_TOPIC = "/events"
 TRIGGER_TOPIC = "/trigger_stamp"
 
@@ -26,6 +28,7 @@ class CameraEntry:
     offset_y: int
     bayer: str | None
     bits: int
+    start_delay_ns: int  # from a trigger to the start of exposure, as the rig file gave it
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Manifest:
     def topics(self) -> list[str]:
         """In the order of their channel ids, which start at 1."""
         image = "image_compact" if self.images == "compact" else "image_raw"
-        parts = [(name, (image, "frame_stamp")) for name in self.cameras]
+        parts: list[tuple[str, tuple[str, ...]]] = [(name, (image, "frame_stamp")) for name in self.cameras]
         parts += [(name, ("packets", "arrivals", "position_packets", "scan_stamp")) for name in self.lidars]
         parts += [(name, ("ncom", "ncom_stamp")) for name in self.imus]
         return [EVENTS_TOPIC, TRIGGER_TOPIC] + [

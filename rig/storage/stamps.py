@@ -59,6 +59,7 @@ class NcomStamp(NamedTuple):
     lost: int
     noise_bytes: int
     status: int  # of the last sample
+    position_mode: int  # the latest that the unit gave
     clock: int
 
 
@@ -100,6 +101,7 @@ class Event:
     sensor: str
     text: str
     fault: bool = False
+    duration_ns: int = 0
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

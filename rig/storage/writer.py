@@ -21,9 +21,8 @@ from rig.storage.segment import SegmentWriter
 from rig.storage.stamps import Event, FrameStamp, NcomStamp, ScanStamp, Stamp, encode_arrivals, encode_stamp
 
 LOG_FILE = "record.log"
-BALLAST_BYTES = (
-    16 << 20
-)  # held back, so that there is room to finish a segment on a disk that something else fills
+# Held back, so that there is room to finish a segment on a disk that something else fills.
+BALLAST_BYTES = 16 << 20
 
 
 class RecordingWriter:

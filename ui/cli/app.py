@@ -8,7 +8,7 @@ from typing import NoReturn
 import typer
 
 from foundation.errors import Refusal, StereorigError
-from ui.cli.commands import calibrate, export, rectify
+from ui.cli.commands import calibrate, export, info, record, rectify, simulate
 from ui.cli.console import say
 
 # Plain help spares importing rich, which would double the time to answer.
@@ -19,7 +19,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(export.export)
+for command in (simulate.demo, record.init, record.check, record.record, simulate.simulate):
+    app.command()(command)
+for command in (info.info, info.repair, export.export):
+    app.command()(command)
 app.add_typer(calibrate.app, name="calibrate")
 app.command()(rectify.rectify)
 

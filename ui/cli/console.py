@@ -32,10 +32,13 @@ LaserTable = Annotated[
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+def plain(text: str) -> str:
+    """Names come from users' files, so nothing in them may steer the terminal."""
+    return _CONTROL.sub("?", text)
+
+
 def say(text: str, err: bool = False) -> None:
-    """Print plain text. Names come from users' files, so nothing in it may steer the terminal."""
-    stream = sys.stderr if err else sys.stdout
-    print(_CONTROL.sub("?", text), file=stream, flush=True)
+    print(plain(text), file=sys.stderr if err else sys.stdout, flush=True)
 
 
 def show(as_json: bool, result: Mapping[str, object], lines: Iterable[str]) -> None:

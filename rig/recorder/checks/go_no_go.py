@@ -27,6 +27,11 @@ class CheckResult:
     def go(self) -> bool:
         return not self.failures
 
+    @property
+    def summary(self) -> dict[str, object]:
+        keys = "subject", "level", "text", "remedy"
+        return {"go": self.go, "findings": [{key: getattr(f, key) for key in keys} for f in self.findings]}
+
 
 def check_live(live: LiveRig, folder: Path, progress: Progress) -> CheckResult:
     hardware = live.hardware

@@ -87,7 +87,7 @@ def _lidar(live: LiveRig, task: LidarTask) -> Iterator[Finding]:
 
 def _socket(task: LidarTask, link: UdpLink) -> Iterator[Finding]:
     if link.buffer_bytes < SMALL_BUFFER_BYTES:
-        text = f"The socket of LiDAR {task.name} holds only {link.buffer_bytes // 1000} kB, so a brief stall loses packets."
+        text = f"The socket of LiDAR {task.name} holds only {link.buffer_bytes // 1000} kB, so a stall loses packets."
         yield warning(task.name, text, f"Run: sudo sysctl -w net.core.rmem_max={WANTED_BUFFER_BYTES}")
     if link.strangers and task.section.sender is None:
         text = f"{', '.join(sorted({link.sender or '', *link.strangers}))} all send to the port of LiDAR {task.name}."

@@ -51,6 +51,7 @@ class CameraTask:
         self.problem: str | None = f"Camera {name} has not been opened yet."
         self.entry: CameraEntry | None = None
         self.settings_text = ""
+        self.start_delay_ns = round(section.start_delay_us * MICROSECOND)
         self.link: dict[str, float] = {}
         self.latest: tuple[int, Pixels] | None = None  # the newest frame, and the start of its exposure
         self.received = self.failed = 0
@@ -128,7 +129,13 @@ class CameraTask:
         layout = camera.layout
         self._settings = replace(self._settings, **asdict(layout))
         identity = self.section.serial, camera.info["ModelName"], self.section.transport
-        self.entry = CameraEntry(*identity, **asdict(layout), bayer=layout.bayer, bits=layout.bits)
+        self.entry = CameraEntry(
+            *identity,
+            **asdict(layout),
+            bayer=layout.bayer,
+            bits=layout.bits,
+            start_delay_ns=self.start_delay_ns,
+        )
         self._connections += 1
         self._intake.note("connected", self.name, f"{camera.name} is connected.")
         self.camera, self.problem = camera, None
@@ -223,5 +230,4 @@ class CameraTask:
         if frame.device_ns in self._recent_ns:
             return None
         self._recent_ns.append(frame.device_ns)
-        delay_ns = round(self.section.start_delay_us * MICROSECOND)
-        return self.time.to_timeline(camera, frame.device_ns, frame.host_ns) + delay_ns
+        return self.time.to_timeline(camera, frame.device_ns, frame.host_ns) + self.start_delay_ns

@@ -8,7 +8,14 @@ import numpy as np
 from drivers.links import Arrivals, Link
 from drivers.oxts import layout
 from drivers.oxts.framing import PACKET_BYTES, NcomFramer
-from drivers.oxts.ncom import LEAD_IN_PACKETS, as_table, decode_events, decode_times, is_sample
+from drivers.oxts.ncom import (
+    LEAD_IN_PACKETS,
+    as_table,
+    decode_events,
+    decode_times,
+    is_sample,
+    latest_position_mode,
+)
 from foundation.arrays import Integers, Table
 from foundation.errors import DeviceError
 from foundation.timescales import MILLISECOND, SECOND
@@ -137,6 +144,7 @@ class ImuTask:
             lost=self._count_lost(all_ns[all_ns >= 0], timed_ns),
             noise_bytes=noise_bytes,
             status=self._status,
+            position_mode=latest_position_mode(table),
             clock=self.clock.verdict.state,
         )
         self.lost += stamp.lost

@@ -104,8 +104,7 @@ class PtpTrigger:
         source = TriggerSource.NO_LIDAR if crossing_ns is None else TriggerSource.LIDAR_FORWARD
         source = source if shared else TriggerSource.NO_PTP
         sent = now_ns - start_ns < self._period_ns // 4
-        delay_ns = round(self._cameras[0].section.start_delay_us * MICROSECOND)
-        camera_ns = shared.to_device(start_ns - delay_ns) if shared else None
+        camera_ns = shared.to_device(start_ns - self._cameras[0].start_delay_ns) if shared else None
         # A stall that costs several triggers is still one mishap.
         if sent or not (self._commands and self._commands[-1].late):
             self._commands.append(_Command(camera_ns, source, late=not sent))

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from drivers.basler.camera import GIGE_BLOCK_IDS
-from drivers.basler.settings import ActionKeys, Layout
+from drivers.basler.settings import GIGE_BLOCK_IDS, ActionKeys, Layout
 from foundation.timescales import MICROSECOND, MILLISECOND, SECOND
 from rig.settings.sections import FaultKind, FaultSection
 from rig.simulation.devices.camera_clock import GRANDMASTER_ID, SimulatedClock

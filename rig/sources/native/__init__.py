@@ -1,1 +1,1 @@
-"""Reading our own recordings."""
+"""Our own recordings."""

@@ -27,7 +27,7 @@ def loop_folder(rig: Rig) -> Path:
     digest = hashlib.sha256(
         repr((layouts(rig), bool(rig.lidars), bool(rig.imus), settings.scene, settings.seed)).encode()
     )
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(source.read_bytes())
     return user_cache_path("stereorig") / "loops" / digest.hexdigest()[:16]
 

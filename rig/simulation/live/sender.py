@@ -18,7 +18,7 @@ from pathlib import Path
 from foundation.timescales import MILLISECOND
 from rig.settings.rig_file import parse_rig
 from rig.simulation.hardware import wires
-from rig.simulation.loops import load_loop, render_loop
+from rig.simulation.live.loops import load_loop, render_loop
 from rig.simulation.scenario import Scenario
 
 LOOPBACK = "127.0.0.1"

@@ -7,19 +7,20 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from drivers.links import Link, SerialLink, UdpLink
-from foundation.errors import DeviceError
+from foundation.errors import DeviceError, InputError
 from foundation.progress import Progress
 from foundation.timescales import SECOND
 from rig.recorder.hardware import Step
 from rig.settings.rig_file import Rig
 from rig.settings.sections import ImuSection, LidarSection
 from rig.simulation.hardware import SimulatedHardware
-from rig.simulation.loops import load_loop
+from rig.simulation.live.loops import load_loop, render_loop
+from rig.simulation.live.sender import LOOPBACK, Sender
 from rig.simulation.scenario import Scenario, settings_of
-from rig.simulation.sender import LOOPBACK
 
 
 def starting_now(rig: Rig) -> Scenario:
@@ -28,6 +29,20 @@ def starting_now(rig: Rig) -> Scenario:
     if start:
         return Scenario(rig, round(start.timestamp()) * SECOND, host_ns)
     return Scenario(rig, wall_ns - wall_ns % SECOND, host_ns - wall_ns % SECOND)
+
+
+def sender_for(rig: Rig) -> Sender:
+    """The LiDARs and IMUs alone, sending to the ports that the rig file names."""
+    rig = replace(rig, cameras={})
+    render_loop(rig)
+    sender = Sender(starting_now(rig))
+    ports = {name: lidar.port for name, lidar in rig.lidars.items()} | {
+        n: imu.port for n, imu in rig.imus.items()
+    }
+    if 0 in ports.values():
+        raise InputError(f"{rig.path} has `port = 0`, which leaves the port to the recorder. Give a number.")
+    sender.ports = {name: port for name, port in ports.items() if port}
+    return sender
 
 
 class RealTimeHardware(SimulatedHardware):
@@ -69,10 +84,10 @@ class RealTimeHardware(SimulatedHardware):
 @contextmanager
 def real_time_hardware(rig: Rig, progress: Progress) -> Iterator[RealTimeHardware]:
     progress("Preparing the simulated sensors", 0, 1)
-    root = str(Path(__file__).parents[2])
+    root = str(Path(__file__).parents[3])
     # A session of its own keeps Ctrl-C from it, so that the sensors run on while the recorder finishes.
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", "rig.simulation.sender"],
+        [sys.executable, "-P", "-m", "rig.simulation.live.sender"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,

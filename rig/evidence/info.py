@@ -1,0 +1,149 @@
+"""The job that describes a source and gives its verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from foundation.arrays import Floats
+from foundation.errors import InputError
+from foundation.progress import Progress, no_progress
+from foundation.timescales import SECOND
+from rig.evidence.causes import Gap
+from rig.evidence.gaps import find_gaps
+from rig.evidence.verdict import Interval, judge
+from rig.recordings.recording import Recording
+from rig.recordings.streams import CameraStream, LidarStream
+
+
+@dataclass(frozen=True)
+class Info:
+    recording: Recording
+    intervals: Sequence[Interval]
+    gaps: Sequence[Gap]
+    damage: Sequence[str] | None = None  # what verifying found; None if that was not asked for
+
+    @property
+    def usable_frame_sets(self) -> int:
+        return sum(interval.frame_sets for interval in self.intervals if interval.usable)
+
+    @property
+    def duration_s(self) -> float | None:
+        times_ns = self.recording.table.times_ns
+        return int(np.ptp(times_ns)) / SECOND if self.recording.timed and len(times_ns) else None
+
+    @property
+    def verdict(self) -> str:
+        total, usable = len(self.recording), self.usable_frame_sets
+        if not total:
+            return "It holds no frame sets."
+        share = (
+            f"{usable:,} of {total:,} frame sets are usable"
+            if usable < total
+            else "Every frame set is usable"
+        )
+        if self.gaps:
+            return f"{share}; {len(self.gaps):,} {'gap was' if len(self.gaps) == 1 else 'gaps were'} found."
+        return f"{share}, and nothing {'was lost' if self.recording.journal else 'is seen to be missing'}."
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What `info --json` prints."""
+        recording, journal = self.recording, self.recording.journal
+        return {
+            "source": recording.name,
+            "format": recording.format,
+            "frame_sets": len(recording),
+            "incomplete_frame_sets": int((~recording.complete).sum()),
+            "usable_frame_sets": self.usable_frame_sets,
+            "start_ns": None if self.duration_s is None else int(recording.table.times_ns.min()),
+            "duration_s": self.duration_s,
+            "streams": {name: _stream(recording, name) for name in recording.streams},
+            "calibrated": list(recording.calibration.sensors) if recording.calibration else [],
+            "trigger": journal.manifest.trigger_mode if journal and recording.cameras else None,
+            "simulated": bool(journal and journal.manifest.simulated),
+            "skew_ms": _sizes_ms(recording.agreement.skew_s),
+            "phase_error_ms": _sizes_ms(recording.agreement.phase_error_s),
+            "verdict": self.verdict,
+            "intervals": [{**vars(interval), "usable": interval.usable} for interval in self.intervals],
+            "gaps": [{**vars(gap), "text": str(gap)} for gap in self.gaps],
+            "markers": [{"time_ns": e.time_ns, "text": e.text} for e in journal.events_of("marker")]
+            if journal
+            else [],
+            "overridden": journal.manifest.overridden if journal else [],
+            "events": [asdict(event) for event in journal.events] if journal else [],
+            "notes": list(recording.notes),
+            "verified": None if self.damage is None else not self.damage,
+            "damage": list(self.damage or ()),
+        }
+
+
+def describe_recording(recording: Recording, verify: bool = False, progress: Progress = no_progress) -> Info:
+    """With `verify`, every checksum of our own recordings is checked, and every item of other sources read."""
+    damage = None
+    if verify:
+        recording, damage = (_verify_ours if recording.journal else _read_everything)(recording, progress)
+    return Info(recording, judge(recording), find_gaps(recording), damage)
+
+
+def _verify_ours(recording: Recording, progress: Progress) -> tuple[Recording, list[str]]:
+    from rig.mcap.reader import is_intact
+    from rig.sources.native.reader import open_native
+
+    assert recording.journal
+    paths, unfinished, failed = recording.journal.segments, recording.journal.unfinished, []
+    for done, path in enumerate(paths):
+        progress("Checking checksums", done, len(paths))
+        if path not in unfinished and not is_intact(path):
+            failed.append(path)
+    damage = [f"{path} fails its checksum." for path in failed]
+    damage += [f"{path} is cut off, or its end is damaged." for path in unfinished]
+    if failed:
+        # Read again without what is damaged, so that the gaps and the verdict tell what it cost.
+        recording = replace(open_native(recording.paths[0], distrusted=failed), name=recording.name)
+    return recording, damage + (recording.journal.missing if recording.journal else [])
+
+
+def _read_everything(recording: Recording, progress: Progress) -> tuple[Recording, list[str]]:
+    damage = []
+    streams: dict[str, CameraStream | LidarStream] = {**recording.cameras, **recording.lidars}
+    for name, stream in streams.items():
+        for index in range(len(stream)):
+            progress(f"Reading {name}", index, len(stream))
+            try:
+                stream.read(index)
+            except InputError as error:
+                damage.append(str(error))
+    return recording, list(dict.fromkeys(damage))
+
+
+def _stream(recording: Recording, name: str) -> dict[str, Any]:
+    stream = recording.streams[name]
+    facts: dict[str, Any] = {"kind": stream.kind, "count": len(stream)}
+    if isinstance(stream, CameraStream):
+        facts |= {
+            "size_px": _size_px(stream),
+            "bayer": stream.bayer,
+            "bits": stream.bits,
+            "serial": stream.serial,
+        }
+    elif isinstance(stream, LidarStream):
+        facts |= {key: getattr(stream, key) for key in ("model", "packets", "points", "lost_packets")}
+    return {key: value for key, value in facts.items() if value is not None}
+
+
+def _size_px(camera: CameraStream) -> list[int] | None:
+    try:
+        return list(camera.read(0).shape[1::-1]) if len(camera) else None
+    except InputError:
+        return None
+
+
+def _sizes_ms(values_s: Floats) -> dict[str, float] | None:
+    known_ms = np.abs(values_s[np.isfinite(values_s)]) * 1000
+    if not len(known_ms):
+        return None
+    return dict(zip(("median", "p99", "max"), np.percentile(known_ms, [50, 99, 100]).tolist(), strict=True))

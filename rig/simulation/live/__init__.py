@@ -1,0 +1,1 @@
+"""The simulated rig in real time."""

@@ -1,0 +1,27 @@
+"""The simulated vehicle's rig file, for when the user names none."""
+
+from pathlib import Path
+
+from rig.settings.rig_file import Rig, parse_rig
+
+FULL_SIZE_PX = 1920, 1200
+
+
+def simulated_vehicle(
+    scene: str = "street", width_px: int = FULL_SIZE_PX[0], seed: int = 0, calibration: Path | None = None
+) -> Rig:
+    height_px = max(width_px * FULL_SIZE_PX[1] // FULL_SIZE_PX[0] // 2 * 2, 2)
+    cameras = "".join(
+        f'[sensors.{name}]\nkind = "camera"\ntransport = "gige"\nserial = "{serial}"\n'
+        f'pixel_format = "BayerRG8"\nwidth = {width_px}\nheight = {height_px}\n'
+        "packet_size = 8192\npacket_delay_us = 66\n\n"
+        for name, serial in (("left", 20000001), ("right", 20000002))
+    )
+    text = (
+        (f'calibration = "{calibration.name}"\n\n' if calibration else "")
+        + f'[simulation]\nscene = "{scene}"\nseed = {seed}\n\n'
+        + '[trigger]\nmode = "lidar-forward"\n\n[exposure]\ntime_us = 1000\n\n'
+        + cameras
+        + '[sensors.lidar]\nkind = "lidar"\n\n[sensors.imu]\nkind = "imu"\nserial_port = "simulated"\n'
+    )
+    return parse_rig(text, (calibration.parent if calibration else Path()) / "simulated-vehicle.toml")
