@@ -46,10 +46,13 @@ def read_laser_table(path: Path) -> str:
         raise InputError(f"The laser table {path} does not exist. Name the unit's db.xml or its YAML form.")
     if path.stat().st_size > LARGEST_FILE_BYTES:
         raise InputError(f"{path} is over 1 MB, too large to be a laser table.")
+    if not path.stat().st_size:
+        raise InputError(f"The laser table {path} is empty. Copy it again.")
     try:
         if path.suffix.lower() == ".xml":
             return _from_xml(ElementTree.fromstring(path.read_bytes().lstrip()))
-        table = yaml.safe_load(path.read_bytes())
+        with path.open("rb") as file:  # so that a syntax error gives its name and line
+            table = yaml.safe_load(file)
         return table_text(table["lasers"], float(table.get("distance_resolution", 0.002)))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check that you may read it.") from error

@@ -11,6 +11,7 @@ from foundation.arrays import Floats, Integers
 from foundation.errors import InputError
 from foundation.outputs import check_output, new_folder
 from foundation.progress import Progress, no_progress
+from foundation.timescales import SECOND
 from rig.exports.kitti_parts.calibrations import calibration_texts
 from rig.exports.kitti_parts.cameras import Place, place_cameras
 from rig.exports.kitti_parts.navigation import sample_at
@@ -36,7 +37,9 @@ class _Plan:
     lidar: str | None
     navigation: NavigationStream | None
     positions: Integers
-    times_ns: Integers  # the scan's, as KITTI has it
+    times_ns: Integers  # the scan's, as KITTI has it, on the cameras' clock
+    lidar_offset_ns: int
+    imu_offset_ns: int
 
 
 def export_kitti(
@@ -83,18 +86,30 @@ def _plan(recording: Recording, chosen: Integers, calibration: Calibration | Non
         whole &= held[name]
     positions = chosen[whole]
     times_ns = recording.table.times_ns[positions]
+    lidar_ns, imu_ns = (_offset_ns(calibration, name) for name in (lidar, next(iter(recording.imus), None)))
     if lidar is not None:
-        times_ns = recording.lidars[lidar].times_ns[recording.table.members[lidar][positions]]
+        times_ns = recording.lidars[lidar].times_ns[recording.table.members[lidar][positions]] + lidar_ns
     navigation = recording.navigation
-    if navigation is not None and (posed := np.isfinite(navigation.poses_at(times_ns)[:, 0, 0])).any():
-        return _Plan(recording, places, lidar, navigation, positions[posed], times_ns[posed])
+    if (
+        navigation is not None
+        and (posed := np.isfinite(navigation.poses_at(times_ns - imu_ns)[:, 0, 0])).any()
+    ):
+        return _Plan(
+            recording, places, lidar, navigation, positions[posed], times_ns[posed], lidar_ns, imu_ns
+        )
     if not len(positions) or not (places or lidar):
         counts = ", ".join(f"{name} is in {mask.sum()}" for name, mask in held.items()) or "there is no pose"
         raise InputError(
             f"None of the {len(chosen)} chosen frame sets of {recording.name} is whole ({counts}), "
             "and a KITTI drive holds only whole ones. Choose other --frames, or --format mcap."
         )
-    return _Plan(recording, places, lidar, None, positions, times_ns)
+    return _Plan(recording, places, lidar, None, positions, times_ns, lidar_ns, imu_ns)
+
+
+def _offset_ns(calibration: Calibration | None, name: str | None) -> int:
+    """Added to a sensor's stamps, it gives the cameras' time. The format has no place to keep it."""
+    sensor = calibration.sensors.get(name) if calibration and name else None
+    return round(sensor.time_offset_s * SECOND) if isinstance(sensor, Mount) else 0
 
 
 def _sources(places: dict[int, Place], lidar: str | None) -> list[str]:
@@ -133,8 +148,10 @@ def _write_stamps(plan: _Plan, drive: Path) -> None:
     if plan.lidar is not None:
         stream, members = recording.lidars[plan.lidar], recording.table.members[plan.lidar][plan.positions]
         files[f"{layout.SCAN_FOLDER}/{layout.STAMPS}"] = plan.times_ns
-        files[f"{layout.SCAN_FOLDER}/{layout.START_STAMPS}"] = stream.starts_ns[members]
-        files[f"{layout.SCAN_FOLDER}/{layout.END_STAMPS}"] = stream.ends_ns[members]
+        files[f"{layout.SCAN_FOLDER}/{layout.START_STAMPS}"] = (
+            stream.starts_ns[members] + plan.lidar_offset_ns
+        )
+        files[f"{layout.SCAN_FOLDER}/{layout.END_STAMPS}"] = stream.ends_ns[members] + plan.lidar_offset_ns
     for name, times_ns in files.items():
         _write_text(drive / name, stamps_text(times_ns))
 
@@ -142,7 +159,8 @@ def _write_stamps(plan: _Plan, drive: Path) -> None:
 def _write_oxts(plan: _Plan, folder: Path) -> None:
     if plan.navigation is None:
         return
-    samples = np.concatenate([sample_at(plan.navigation, time_ns) for time_ns in plan.times_ns.tolist()])
+    own_ns = plan.times_ns - plan.imu_offset_ns
+    samples = np.concatenate([sample_at(plan.navigation, time_ns) for time_ns in own_ns.tolist()])
     for number, line in enumerate(record_lines(samples)):
         _write_text(folder / f"data/{number:010d}.txt", line)
     legend = (f"{name}: {meaning}\n" for names, meaning in COLUMNS.items() for name in names.split())

@@ -10,7 +10,6 @@ import yaml
 
 from calibration.calibration import Calibration
 from calibration.files import calibration_to_json
-from foundation.errors import InputError
 from foundation.outputs import check_output, new_file, new_folder
 from foundation.progress import Progress, no_progress
 from rig.exports.mcap_parts import messages
@@ -21,14 +20,13 @@ from rig.mcap.bag_metadata import METADATA_FILE, BagFile, bag_metadata
 from rig.mcap.messages import IMAGE, encode_image, schema
 from rig.mcap.records import Message
 from rig.mcap.writer import McapWriter
-from rig.recordings.pixels import developed
 from rig.recordings.recording import Recording
 from rig.recordings.selection import select_frames
 from rig.sources.bags.description import CALIBRATION_FILE, DESCRIPTION_FILE, POSE_TOPIC
 from rig.sources.bags.geometry.camera_info import CAMERA_INFO
+from rig.sources.bags.parsing import TRANSFORMS
 from rig.sources.bags.sensors.clouds import POINT_CLOUD
 from rig.sources.bags.sensors.navigation import FIX, IMU
-from rig.sources.bags.storage import TRANSFORMS
 
 CHUNK_BYTES = 1 << 18  # reading one message unpacks its whole chunk
 _FOREVER = {"sec": 9223372036, "nsec": 854775807}
@@ -117,15 +115,12 @@ def _image_encoder(plan: Plan, writer: McapWriter, name: str) -> Callable[[int, 
     infos = writer.add_channel(f"/{frame}/camera_info", schema(CAMERA_INFO)) if camera else 0
 
     def encode(time_ns: int, index: int) -> list[Message]:
-        pixels = developed(stream.read(index), None, stream.bits)
+        pixels = stream.read(index)
         image = Message(images, time_ns, encode_image(time_ns, frame, pixels, stream.bayer))
         if camera is None:
             return [image]
-        if camera.size_px != pixels.shape[1::-1]:
-            raise InputError(
-                f"The calibration of {name} is for {camera.size_px[0]} x {camera.size_px[1]} pixels, but its images "
-                f"in {plan.recording.name} have {pixels.shape[1]} x {pixels.shape[0]}. Give the one made for them."
-            )
+        size_px = pixels.shape[1], pixels.shape[0]
+        camera.check_images(f"{name} in {plan.recording.name}", size_px, stream.serial, stream.offset_px)
         info = messages.encode_camera_info(time_ns, frame, camera, plan.views.get(name))
         return [Message(infos, time_ns, info), image]
 

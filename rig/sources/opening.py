@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -19,7 +20,10 @@ Location = str | os.PathLike[str]
 Source = Location | Sequence[Location] | Mapping[str, Location]
 
 _CAPTURE_SUFFIXES = (".pcap", ".pcapng", ".cap")
-_BAG_SUFFIXES = (".bag", ".db3", ".mcap")
+_BAG_SUFFIXES = (".bag", ".bag.active", ".db3", ".db3.zstd", ".mcap", ".mcap.zstd")
+_BAG_PART = re.compile(
+    r"(_\d+\.bag(\.active)?|\.(db3|mcap)\.zstd)$"
+)  # `rosbag record --split` numbers its files
 
 
 def open_recording(source: Source, laser_table: Location | None = None) -> Recording:
@@ -92,7 +96,11 @@ def _open_path(path: Path, laser_table: Path | None) -> Recording:
 def _open_folder(folder: Path, laser_table: Path | None) -> Recording:
     names = sorted(entry.name for entry in folder.iterdir() if not entry.name.startswith("."))
     suffixes = {Path(name).suffix.lower() for name in names}
-    if "metadata.yaml" in names or suffixes & {".mcap", ".db3"}:
+    if (
+        "metadata.yaml" in names
+        or suffixes & {".mcap", ".db3"}
+        or (names and all(map(_BAG_PART.search, names)))
+    ):
         return _open_bag(folder, laser_table, may_be_ours=".mcap" in suffixes)
     drives = drives_in(folder)
     if len(drives) != 1:
@@ -105,7 +113,7 @@ def _open_folder(folder: Path, laser_table: Path | None) -> Recording:
 
 def _open_file(path: Path, laser_table: Path | None) -> Recording:
     suffix = path.suffix.lower()
-    if suffix in _BAG_SUFFIXES:
+    if path.name.lower().endswith(_BAG_SUFFIXES):
         return _open_bag(path, laser_table, may_be_ours=suffix == ".mcap")
     if suffix in _CAPTURE_SUFFIXES:
         from rig.sources.captures.reader import open_capture

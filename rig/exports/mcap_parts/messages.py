@@ -14,9 +14,9 @@ from rig.mcap.messages import typestore
 from rig.mcap.records import Buffer
 from rig.recordings.streams import Scan
 from rig.sources.bags.geometry.camera_info import CAMERA_INFO
+from rig.sources.bags.parsing import TRANSFORMS
 from rig.sources.bags.sensors.clouds import FIELD_TYPES, POINT_CLOUD
 from rig.sources.bags.sensors.navigation import FIX, IMU
-from rig.sources.bags.storage import TRANSFORMS
 
 # The fields of ROS's Velodyne driver. A ring that is unknown is 65535.
 _FIELDS = {"x": "f4", "y": "f4", "z": "f4", "intensity": "f4", "ring": "u2", "time": "f4"}
@@ -114,7 +114,7 @@ def _header(time_ns: int, frame_id: str) -> Any:
     )
 
 
-def _make(kind: str, *fields: object) -> Any:
+def _make(kind: str, *fields: Any) -> Any:
     return typestore().types[kind](*fields)
 
 

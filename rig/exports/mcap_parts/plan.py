@@ -78,13 +78,13 @@ class Plan:
 
     @cached_property
     def views(self) -> dict[str, RectifiedView]:
-        """The rectified views that CameraInfo can express: those of one pair, or all if they are rectified."""
+        """The views that CameraInfo can express: those of one pair, or all if they are rectified."""
         calibration = self.calibration
         names = [name for name in self.recording.cameras if calibration and name in calibration.cameras]
         if calibration is None or len(names) < 2:
             return {}
         left, right = default_pair(names)
-        views = {}
+        views: dict[str, RectifiedView] = {}
         for other in [name for name in names if name != left] if calibration.rectified else [right]:
             with suppress(Refusal, InputError):  # cameras that make no pair are each described alone
                 pair = rectification_of(calibration, left, other).views
@@ -100,8 +100,8 @@ class Plan:
         times_ns = np.concatenate([*columns, self.recording.table.times_ns[self.positions]])
         if times_ns.min() < 0 or times_ns.max() >= _LAST_STAMP_NS:
             raise InputError(
-                f"{self.recording.name} has times outside the years 1970 to 2037, which a ROS stamp cannot hold. "
-                "Choose other frames with --frames."
+                f"{self.recording.name} has times outside the years 1970 to 2037, which a ROS stamp "
+                "cannot hold. Choose other frames with --frames."
             )
         return int(times_ns.min())
 

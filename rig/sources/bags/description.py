@@ -19,7 +19,7 @@ _Whole = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 class ExportedSensor(BaseModel):
     name: Annotated[str, AfterValidator(check_sensor_name)]
     members: list[_Whole] = []  # for each frame set
-    bits: int | None = Field(None, ge=1, le=16)  # before the pixels were shifted up
+    bits: int | None = Field(None, ge=1, le=16)  # in use
     serial: str | None = None
     offset_px: tuple[int, int] | None = None
     spans_ns: list[tuple[_Whole, _Whole]] = []  # of each scan

@@ -18,9 +18,8 @@ from rig.sources.bags.geometry.placing import Mounted, bag_calibration
 from rig.sources.bags.geometry.transforms import StaticTransforms
 from rig.sources.bags.naming import sensor_names
 from rig.sources.bags.sensors.clouds import for_matching
-from rig.sources.bags.sensors.images import as_exported
 from rig.sources.bags.sensors.navigation import PoseTopic, open_navigation
-from rig.sources.bags.storage import Bag
+from rig.sources.bags.storage import WHOLE_IS_READ, Bag
 from rig.sources.bags.survey import Survey
 from rig.sync.matching import match_streams, paced_table
 
@@ -41,14 +40,18 @@ def _open(bag: Bag, laser_table: Path | None) -> Recording:
     table, model = table_or_model(laser_table)
     description, calibration = read_description(bag.paths[0]) if len(bag.paths) == 1 else (None, None)
     survey = Survey(bag, model, is_export=description is not None)
-    found = survey.cameras(), survey.lidars(table), survey.navigators()
-    if not any(found):
+    found_cameras, found_lidars, found_navigators = (
+        survey.cameras(),
+        survey.lidars(table),
+        survey.navigators(),
+    )
+    kinds = dict.fromkeys(found_cameras, "camera") | dict.fromkeys(found_lidars, "lidar")
+    kinds |= dict.fromkeys(found_navigators, "imu")
+    if not kinds:
         raise survey.refusals[0] if survey.refusals else InputError(_about_no_sensor(bag, survey))
-    kinds = {
-        topic: kind for kind, each in zip(("camera", "lidar", "imu"), found, strict=True) for topic in each
-    }
     names = _names(kinds, description)
-    cameras, lidars, navigators = _named(found[0], names), _named(found[1], names), _named(found[2], names)
+    cameras, lidars = _named(found_cameras, names), _named(found_lidars, names)
+    navigators = _named(found_navigators, names)
     streams = {name: camera.stream for name, camera in cameras.items()}
     imus = {name: open_navigation(*topics) for name, topics in navigators.items()}
     notes = bag.notes + survey.notes + [f"{refusal} The topic is left out." for refusal in survey.refusals]
@@ -69,7 +72,8 @@ def _open(bag: Bag, laser_table: Path | None) -> Recording:
         sets = match_streams(streams, spans)
     else:
         sets = paced_table(next(iter(imus.values())).samples["time_ns"])
-    kind, paths = f"ROS {1 if bag.is_ros1 else 2} bag", (bag.path, *bag.paths)
+    is_ros1 = any(channel.encoding == "ros1" for channel in bag.channels.values())
+    kind, paths = f"ROS {1 if is_ros1 else 2} bag", (bag.path, *bag.paths)
     recording = Recording(
         str(bag.path), kind, paths, sets, streams, lidars, imus, calibration, notes, close=bag.close
     )
@@ -92,7 +96,9 @@ def _as_exported(recording: Recording, description: Description) -> Recording:
     """With the source's own frame sets, unless messages that they name have been lost."""
     sensors = {sensor.name: sensor for sensor in description.sensors.values()}
     cameras = {
-        name: as_exported(each, sensors[name]) for name, each in recording.cameras.items() if name in sensors
+        name: replace(recording.cameras[name], bits=each.bits, serial=each.serial, offset_px=each.offset_px)
+        for name, each in sensors.items()
+        if name in recording.cameras
     }
     recording = replace(recording, cameras={**recording.cameras, **cameras}, timed=description.timed)
     lidars, members = dict(recording.lidars), {}
@@ -121,15 +127,16 @@ def _about_clocks(streams: Mapping[str, CameraStream | LidarStream]) -> list[str
         gap_ns = max(ours.min() - theirs.max(), theirs.min() - ours.max())
         if gap_ns > SECOND:
             notes.append(
-                f"The stamps of {name} are {gap_ns / SECOND:,.0f} s from those of {first}, so no frame set holds "
-                "both. Is one of them on a clock of its own?"
+                f"The stamps of {name} are {gap_ns / SECOND:,.0f} s from those of {first}, so no frame set "
+                "holds both. Is one of them on a clock of its own?"
             )
     return notes
 
 
 def _about_no_sensor(bag: Bag, survey: Survey) -> str:
-    listed = ", ".join(f"{topic} ({kind})" for topic, kind in list(bag.kinds.items())[:_MOST_LISTED])
-    more = " and more" if len(bag.kinds) > _MOST_LISTED else ""
-    found = f"Its topics are {listed}{more}." if listed else "It has no topics."
+    listed = ", ".join(f"{topic} ({kind})" for topic, kind, _ in list(bag.channels.values())[:_MOST_LISTED])
+    more = " and more" if len(bag.channels) > _MOST_LISTED else ""
+    found = f"Its topics are {listed}{more}." if listed else "It has no messages."
     advice = "Record Image, CompressedImage, PointCloud2 or VelodyneScan messages, or Imu with NavSatFix."
-    return " ".join([f"{bag.path} holds no sensor's data.", found, *bag.notes, *survey.notes, advice])
+    damage = [note.removesuffix(WHOLE_IS_READ) for note in bag.notes]
+    return " ".join([*damage, f"{bag.path} holds no sensor's data.", found, *survey.notes, advice])

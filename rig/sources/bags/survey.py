@@ -1,46 +1,41 @@
 """One pass through a bag, and the choice of one topic for each sensor."""
 
 from collections import Counter
-from collections.abc import Callable
-from os.path import commonprefix
 from typing import TypeVar
 
 from drivers.velodyne.models import Model
 from foundation.errors import InputError
 from rig.mcap.messages import IMAGE, VELODYNE_SCAN
 from rig.recordings.streams import LidarStream
+from rig.sources.bags.containers.container import LARGEST_MESSAGE_BYTES, Channel
 from rig.sources.bags.description import POSE_TOPIC
 from rig.sources.bags.geometry.camera_info import CAMERA_INFO, InfoTopic
 from rig.sources.bags.geometry.transforms import StaticTransforms
 from rig.sources.bags.naming import Stem, is_rectified, stem_of
+from rig.sources.bags.parsing import ENCODINGS, HEADER_BYTES, TRANSFORMS
 from rig.sources.bags.sensors.clouds import POINT_CLOUD, open_clouds
 from rig.sources.bags.sensors.images import COMPRESSED_IMAGE, BagCamera, open_camera
 from rig.sources.bags.sensors.navigation import FIX, IMU, FixTopic, ImuTopic, PoseTopic
 from rig.sources.bags.sensors.packets import PacketTopic
-from rig.sources.bags.storage import TRANSFORMS, Bag
+from rig.sources.bags.storage import Bag
 from rig.sources.bags.topics import Topic
 from rig.sources.captures.turn_index import share_table
 
 Kind = TypeVar("Kind", bound=Topic)
+# How much of each type's messages the pass needs.
+_HEAD_BYTES = {
+    **dict.fromkeys((IMAGE, COMPRESSED_IMAGE, POINT_CLOUD), HEADER_BYTES),
+    **dict.fromkeys((VELODYNE_SCAN, CAMERA_INFO, FIX, IMU, TRANSFORMS), LARGEST_MESSAGE_BYTES),
+}
 
 
 class Survey:
     def __init__(self, bag: Bag, model: Model | None, is_export: bool) -> None:
         self.notes: list[str] = []
         self.refusals: list[InputError] = []  # why topics of a sensor's type give no sensor
-        makers: dict[str, Callable[[Bag, str], Topic]] = {
-            **dict.fromkeys((IMAGE, COMPRESSED_IMAGE, POINT_CLOUD), Topic),
-            VELODYNE_SCAN: lambda bag, name: PacketTopic(bag, name, model),
-            **{CAMERA_INFO: InfoTopic, FIX: FixTopic, IMU: ImuTopic},
-        }
-        self.topics = {
-            name: makers[kind](bag, name) for name, kind in sorted(bag.kinds.items()) if kind in makers
-        }
-        for name, kind in bag.kinds.items():
-            if kind == TRANSFORMS and name.endswith("tf_static"):
-                self.topics[name] = StaticTransforms(bag, name)
-            elif kind == TRANSFORMS and name == POSE_TOPIC and is_export:
-                self.topics[name] = PoseTopic(bag, name)
+        self.topics: dict[str, Topic] = {}
+        self._model = model
+        self._is_export = is_export
         self._read(bag)
 
     def of(self, kind: type[Kind], *message_types: str) -> list[Kind]:
@@ -93,7 +88,7 @@ class Survey:
         imus, fixes = self.of(ImuTopic), self.of(FixTopic)
         oriented = [imu for imu in imus if imu.has_attitude]
         pairs = [(imu, fix) for imu in imus for fix in fixes]
-        pairs.sort(key=lambda pair: (pair[0] not in oriented, -len(commonprefix([t.name for t in pair]))))
+        pairs.sort(key=lambda pair: (pair[0] not in oriented, -_likeness(*pair)))
         chosen = {}
         for imu, fix in pairs:
             if imu in imus and fix in fixes:
@@ -110,11 +105,16 @@ class Survey:
 
     def _read(self, bag: Bag) -> None:
         invalid: Counter[str] = Counter()
-        for name, place, data in bag.messages(self.topics):
+        takers: dict[str, Topic | None] = {}
+        for channel, place, data in bag.messages(_HEAD_BYTES):
+            if channel.topic not in takers:
+                takers[channel.topic] = self._taker(bag, channel)
             try:
-                self.topics[name].take(place, data)
+                if (taker := takers[channel.topic]) is not None:
+                    taker.take(place, data)
             except InputError:
-                invalid[name] += 1
+                invalid[channel.topic] += 1
+        self.topics = {name: topic for name, topic in sorted(takers.items()) if topic is not None}
         for name, topic in self.topics.items():
             if invalid[name]:
                 self.notes.append(f"{invalid[name]:,} messages on {name} are no valid {topic.kind}.")
@@ -123,9 +123,25 @@ class Survey:
                     f"{topic.unstamped:,} messages on {name} have no stamp, and are timed by arrival."
                 )
 
+    def _taker(self, bag: Bag, channel: Channel) -> Topic | None:
+        if channel.encoding not in ENCODINGS:
+            return None
+        if channel.kind == VELODYNE_SCAN:
+            return PacketTopic(bag, channel, self._model)
+        if channel.kind != TRANSFORMS:
+            makers: dict[str, type[Topic]] = {CAMERA_INFO: InfoTopic, FIX: FixTopic, IMU: ImuTopic}
+            return makers.get(channel.kind, Topic)(bag, channel)
+        if channel.topic.endswith("tf_static"):
+            return StaticTransforms(bag, channel)
+        return PoseTopic(bag, channel) if channel.topic == POSE_TOPIC and self._is_export else None
+
 
 def _processing(topic: Topic) -> tuple[bool, bool, bool]:
     return is_rectified(topic.name), topic.kind != IMAGE, "raw" not in topic.name
+
+
+def _likeness(first: Topic, second: Topic) -> int:
+    return len(set(first.name.split("/")) & set(second.name.split("/")))
 
 
 def _is_same_lidar(packets: Topic, cloud: Topic) -> bool:

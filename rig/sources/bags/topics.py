@@ -9,6 +9,8 @@ import numpy as np
 from foundation.arrays import Integers
 from foundation.errors import InputError
 from foundation.timescales import SECOND
+from rig.sources.bags.containers.container import Channel, Data
+from rig.sources.bags.parsing import parse, parse_header
 from rig.sources.bags.storage import Bag, Place
 
 Item = TypeVar("Item")
@@ -21,10 +23,11 @@ def stamp_ns(header: Any) -> int:
 class Topic:
     """Takes each message once, in the bag's order. It is then read in the order of the stamps."""
 
-    def __init__(self, bag: Bag, name: str) -> None:
+    def __init__(self, bag: Bag, channel: Channel) -> None:
         self.bag = bag
-        self.name = name
-        self.kind = bag.kinds[name]
+        self.channel = channel
+        self.name = channel.topic
+        self.kind = channel.kind
         self.frame_id = ""
         self.unstamped = 0
         self._stamps_ns: list[int] = []
@@ -33,9 +36,9 @@ class Topic:
     def __len__(self) -> int:
         return len(self._stamps_ns)
 
-    def take(self, place: Place, data: bytes) -> None:
-        header = self.bag.parse(self.name, data).header
-        self._note(place, stamp_ns(header), header.frame_id)
+    def take(self, place: Place, data: Data) -> None:
+        header = parse_header(self.channel, data)
+        self._note(place, header.time_ns, header.frame_id)
 
     @cached_property
     def times_ns(self) -> Integers:
@@ -43,9 +46,9 @@ class Topic:
 
     def read(self, index: int, convert: Callable[[Any], Item]) -> Item:
         """An InputError from `convert` gains the names of the bag and the topic."""
-        data = self.bag.fetch(self.name, self._places[self._order[index]])
+        data = self.bag.fetch(self.channel, self._places[self._order[index]])
         try:
-            return convert(self.bag.parse(self.name, data))
+            return convert(parse(self.channel, data))
         except InputError as error:
             raise InputError(
                 f"{self.bag.path}: message {index} on {self.name} cannot be used. {error}"

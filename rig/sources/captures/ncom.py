@@ -27,13 +27,13 @@ def open_ncom(path: Path) -> Recording:
             content += b"".join(found)
             if not found and len(piece) == _PIECE_BYTES:
                 notes.append(
-                    f"{path} has no packet in the megabyte before byte {file.tell():,}, and is read no further."
+                    f"{path} has no packet in the megabyte before byte {file.tell():,}, so reading ends."
                 )
                 break
     if not content:
         raise InputError(
-            f"{path} does not begin with NCOM packets: none has good checksums. If it was logged from a serial "
-            "port, check the baud rate. Convert a raw .rd file with OxTS' own software."
+            f"{path} does not begin with NCOM packets: none has good checksums. If it was logged from a "
+            "serial port, check the baud rate. Convert a raw .rd file with OxTS' own software."
         )
     if framer.skipped_bytes:
         notes.append(f"{path}: {framer.skipped_bytes:,} bytes between packets are noise and are left out.")

@@ -83,8 +83,9 @@ def _lidars(
         unlocked = np.count_nonzero(~utc_ahead_ns(clocks[name])[1])
         if unlocked and error and abs(ahead_ns := np.median(error.utc_ahead_ns)) > _NOTABLE_HOST_ERROR_NS:
             notes.append(
-                f"{name} is not on GPS time for {unlocked:,} scans. They are timed by the capturing computer's "
-                f"clock, corrected by {ahead_ns / SECOND:+.3f} s to agree with the GPS time in the capture."
+                f"{name} is not on GPS time for {unlocked:,} scans. They are timed by the capturing "
+                f"computer's clock, corrected by {ahead_ns / SECOND:+.3f} s to agree with the GPS time "
+                "in the capture."
             )
     return lidars
 

@@ -74,8 +74,8 @@ def _parser_for(path: Path, head: bytes) -> tuple["_Pcap | _Pcapng", int]:
     if head.startswith(b"\x1f\x8b"):
         raise InputError(f"{path} is compressed with gzip. Unpack it, and open what it holds.")
     raise InputError(
-        f"{path} does not begin with a whole pcap or pcapng header (its first bytes are {head[:4].hex(' ')}). "
-        "Save the capture again from Wireshark or tcpdump."
+        f"{path} does not begin with a whole pcap or pcapng header (its first bytes are "
+        f"{head[:4].hex(' ')}). Save the capture again from Wireshark or tcpdump."
     )
 
 

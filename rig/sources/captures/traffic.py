@@ -66,7 +66,7 @@ class Traffic:
         if (short := frames.lengths < frames.wire_lengths).any():
             self.snap_length = int(frames.lengths[short].max())
             sized = np.isin(found.sizes, (PACKET_BYTES, framing.PACKET_BYTES))
-            self.snapped_packets += np.count_nonzero(sized & ~found.whole)
+            self.snapped_packets += int(np.count_nonzero(sized & ~found.whole))
         self._take_velodyne(found, frames.offset)
         self._take_ncom(found)
 

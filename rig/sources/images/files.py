@@ -10,30 +10,39 @@ import numpy as np
 from foundation.arrays import Pixels
 from foundation.errors import InputError
 from rig.sources.contents import parsing
-from rig.sources.images.png import decode_sub_png
+from rig.sources.images.png import decode_sub_png, is_cut_png
 
 LARGEST_IMAGE_BYTES = 2**30
 _TIFF_BYTE_ORDERS = {b"II*\0": "<", b"MM\0*": ">"}
 _ORIENTATION_TAG = 274
 
+# OpenCV logs every file that it cannot decode, which the errors here say better.
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_FATAL)
+
 
 def read_image(path: Path) -> Pixels:
-    """Grey or BGR, 8 or 16 bits. Alpha is dropped. EXIF turns nothing, as a calibration is the sensor's."""
     with parsing(path, "an image", LARGEST_IMAGE_BYTES) as content:
-        if not content:
-            raise InputError("It is empty.")
-        if (pixels := decode_sub_png(content)) is not None:
-            return pixels
-        try:
-            pixels = cv2.imdecode(
-                np.frombuffer(_without_tiff_orientation(content), np.uint8), cv2.IMREAD_UNCHANGED
-            )
-        except cv2.error:
-            raise InputError("Its header gives a size that is too large to decode.") from None
-        if pixels is None:
-            raise InputError("It is cut off, damaged or no image at all.")
-        if pixels.dtype not in (np.uint8, np.uint16):
-            raise InputError(f"Its pixels are {pixels.dtype}, not unsigned integers of 8 or 16 bits.")
+        return decode_image(content)
+
+
+def decode_image(content: bytes) -> Pixels:
+    """Grey or BGR, 8 or 16 bits. Alpha is dropped. EXIF turns nothing, as a calibration is the sensor's."""
+    if not content:
+        raise InputError("It is empty.")
+    if (pixels := decode_sub_png(content)) is not None:
+        return pixels
+    if is_cut_png(content):  # libpng would say so on standard error, past OpenCV's log
+        raise InputError("It is cut off.")
+    try:
+        pixels = cv2.imdecode(
+            np.frombuffer(_without_tiff_orientation(content), np.uint8), cv2.IMREAD_UNCHANGED
+        )
+    except cv2.error:
+        raise InputError("Its header gives a size that is too large to decode.") from None
+    if pixels is None:
+        raise InputError("It is cut off, damaged or no image at all.")
+    if pixels.dtype not in (np.uint8, np.uint16):
+        raise InputError(f"Its pixels are {pixels.dtype}, not unsigned integers of 8 or 16 bits.")
     if pixels.ndim == 3 and pixels.shape[2] != 3:
         return np.ascontiguousarray(pixels[..., :3] if pixels.shape[2] > 3 else pixels[..., 0])
     return pixels

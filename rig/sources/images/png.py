@@ -9,6 +9,7 @@ from zlib_ng import zlib_ng
 from foundation.arrays import Pixels
 
 _START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
+_END = b"\0\0\0\0IEND\xae\x42\x60\x82"
 _HEADER = struct.Struct(">IIBB3s4x")  # width, height, bits, colour type, three methods; CRC
 _CHANNELS = {0: 1, 2: 3}  # by colour type
 _SUB = 1
@@ -32,6 +33,10 @@ def decode_sub_png(content: bytes) -> Pixels | None:
     except zlib_ng.error:  # type: ignore[misc]  # its stub does not say that this is an exception
         return None
     return (pixels if pixels.shape[2] == 3 else pixels[..., 0]) if filled else None
+
+
+def is_cut_png(content: bytes) -> bool:
+    return content.startswith(_START[:8]) and content.rfind(_END) < 0
 
 
 def _fill(pixels: Pixels, packed: memoryview) -> bool:

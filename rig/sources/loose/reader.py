@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from foundation.arrays import Integers
+from foundation.arrays import Integers, Pixels
 from foundation.errors import InputError
 from foundation.names import check_sensor_name
 from foundation.timescales import MILLISECOND
 from rig.recordings.recording import MISSING, FrameTable, Recording
 from rig.recordings.streams import CameraStream, LidarStream
 from rig.sources.clouds.files import read_cloud
+from rig.sources.images.depth import bits_in_use
 from rig.sources.images.files import read_image
 from rig.sources.loose.pairing import Key, Pairing, pair_files
 from rig.sources.loose.patterns import Match, find_files
@@ -74,7 +75,10 @@ def _is_cloud(path: Path) -> bool:
 
 
 def _camera(paths: Sequence[Path], times_ns: Integers) -> CameraStream:
-    return CameraStream(times_ns, lambda index: read_image(paths[index]))
+    def read(index: int) -> Pixels:
+        return read_image(paths[index])
+
+    return CameraStream(times_ns, read, bits=bits_in_use(read, len(paths)))
 
 
 def _lidar(paths: Sequence[Path], times_ns: Integers) -> LidarStream:

@@ -75,8 +75,10 @@ def test_a_model_can_be_named_in_place_of_a_file():
         ("table.yaml", "lasers: [{laser_id: 0, vert_correction: -15}]", "radians"),
         ("table.yaml", "cameras: 2", "not a laser table"),
         ("table.yaml", "#" * 2**20 + "\n", "over 1 MB"),
+        ("table.yaml", "", "is empty"),
+        ("table.yaml", "lasers:\n\t- laser_id: 0", 'table.yaml", line 2'),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_bad_table_gets_a_sentence(tmp_path, name, text, said):
     (tmp_path / name).write_text(text)

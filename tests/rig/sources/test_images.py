@@ -46,13 +46,14 @@ def test_exif_turns_nothing(tmp_path, suffix):
     assert np.array_equal(read_image(tmp_path / f"turned{suffix}"), read_image(tmp_path / f"plain{suffix}"))
 
 
-@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif", ".bmp"])
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif", ".bmp", ".ppm", ".jp2"])
 @pytest.mark.parametrize("share", [0, 0.01, 0.9])
-def test_a_cut_off_image_is_named(tmp_path, suffix, share):
+def test_a_cut_off_image_is_named_and_nothing_is_printed(tmp_path, capfd, suffix, share):
     content = cv2.imencode(suffix, noise(40, 60, 3))[1].tobytes()
     (tmp_path / f"cut{suffix}").write_bytes(content[: int(share * len(content))])
     with pytest.raises(InputError, match=rf"cut\{suffix} cannot be read as an image"):
         read_image(tmp_path / f"cut{suffix}")
+    assert capfd.readouterr() == ("", "")
 
 
 def test_floats_an_absurd_size_and_a_vanished_file_are_refused(tmp_path):

@@ -135,3 +135,21 @@ def test_real_images_pair_with_their_clouds(data):
     assert np.array_equal(frame.images["camera"], cv2.imread(str(folder / "images/pose13.png")))
     assert np.array_equal(np.column_stack([frame.scan.points, frame.scan.intensity, frame.scan.rings]), rows)
     assert frame.scan.time_ns == frame.time_ns and not frame.scan.offsets_s.any()
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14, 16])
+def test_16_bit_files_are_as_bright_as_the_camera_saw_them(tmp_path, bits):
+    ramp = np.linspace(0, 2**bits - 1, 256).astype(np.uint16).reshape(16, 16)
+    for number, pixels in enumerate([0 * ramp, ramp, ramp // 8]):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), pixels)
+    recording = open_recording({"left": tmp_path / "*.png"})
+    assert np.array_equal(recording[1].images["left"], ramp)
+    assert [frame.grey("left").max() for frame in recording] == [0, 255, 31]
+    assert recording[1].picture("left").max() > 65_400
+
+
+def test_an_image_brighter_than_those_sampled_turns_white_not_black(tmp_path):
+    for number in range(9):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), np.full((2, 2), 1030 if number == 1 else 900, np.uint16))
+    frame = open_recording({"left": tmp_path / "*.png"})[1]
+    assert frame.grey("left").min() == 255 and frame.picture("left").min() > 65_400

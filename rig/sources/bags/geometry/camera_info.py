@@ -8,6 +8,8 @@ from calibration.cameras import Camera
 from calibration.geometry import make_transform, nearest_rotation
 from foundation.arrays import Floats
 from foundation.errors import InputError
+from rig.sources.bags.containers.container import Channel, Data
+from rig.sources.bags.parsing import parse
 from rig.sources.bags.storage import Bag, Place
 from rig.sources.bags.topics import Topic, stamp_ns
 
@@ -19,13 +21,13 @@ _FISHEYE_MODELS = ("equidistant", "fisheye", "kannala_brandt")
 class InfoTopic(Topic):
     """Keeps the first message that holds a calibration."""
 
-    def __init__(self, bag: Bag, name: str) -> None:
-        super().__init__(bag, name)
+    def __init__(self, bag: Bag, channel: Channel) -> None:
+        super().__init__(bag, channel)
         self.info: Any = None
 
-    def take(self, place: Place, data: bytes) -> None:
+    def take(self, place: Place, data: Data) -> None:
         if self.info is None:
-            info = self.bag.parse(self.name, data)
+            info = parse(self.channel, data)
             if _numbers(info, "k").any():
                 self.info = info
                 self._note(place, stamp_ns(info.header), info.header.frame_id)

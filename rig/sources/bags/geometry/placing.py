@@ -57,8 +57,8 @@ def bag_calibration(
     }
     if unplaced := [name for name in [*described, *mounts] if name not in places]:
         notes.append(
-            f"The bag's calibration leaves out {', '.join(unplaced)}: neither camera_info nor /tf_static gives "
-            f"a position against {next(iter(sensors))}."
+            f"The bag's calibration leaves out {', '.join(unplaced)}: neither camera_info nor /tf_static "
+            f"gives a position against {next(iter(sensors))}."
         )
     paired = [group for group in stereo if len(group) > 1 and group.keys() <= places.keys()]
     # Cameras that were rectified one by one do not share their rows.
@@ -93,7 +93,7 @@ def _stereo_groups(described: Mapping[str, Described], cameras: Mapping[str, Bag
             alike[name][name] = np.eye(4)
         else:
             alike[tuple(each.P[[0, 1, 1], [0, 1, 2]].round(3))][name] = each.T_rect_cam
-    groups = []
+    groups: list[Group] = []
     for group in alike.values():
         by_head: dict[str, Group] = defaultdict(dict)  # a simulator gives all its cameras the same lens
         for name, T_rect_cam in group.items():

@@ -7,6 +7,8 @@ from scipy.spatial.transform import Rotation
 
 from calibration.geometry import make_transform
 from foundation.arrays import Floats
+from rig.sources.bags.containers.container import Channel, Data
+from rig.sources.bags.parsing import parse
 from rig.sources.bags.storage import Bag, Place
 from rig.sources.bags.topics import Topic
 
@@ -26,12 +28,12 @@ def transform_of(message: Any) -> Floats:
 
 
 class StaticTransforms(Topic):
-    def __init__(self, bag: Bag, name: str) -> None:
-        super().__init__(bag, name)
+    def __init__(self, bag: Bag, channel: Channel) -> None:
+        super().__init__(bag, channel)
         self.parents: dict[str, tuple[str, Floats]] = {}  # by child, with T_parent_child
 
-    def take(self, place: Place, data: bytes) -> None:
-        for stamped in self.bag.parse(self.name, data).transforms:
+    def take(self, place: Place, data: Data) -> None:
+        for stamped in parse(self.channel, data).transforms:
             T_parent_child = transform_of(stamped.transform)
             if (np.abs(T_parent_child) < 1e9).all():
                 self.parents[stamped.child_frame_id.lstrip("/")] = (

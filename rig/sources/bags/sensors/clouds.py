@@ -40,7 +40,7 @@ def open_clouds(topic: Topic) -> LidarStream:
 
 
 def for_matching(lidar: LidarStream) -> LidarStream:
-    """With spans that meet, so that an image joins the nearest sweep though stamps jitter or are all there is."""
+    """With spans that meet, so that an image joins the nearest sweep however its stamps jitter."""
     middles_ns = lidar.starts_ns + (lidar.ends_ns - lidar.starts_ns) // 2
     steps_ns = np.diff(middles_ns)
     reach_ns = int(0.6 * np.median(steps_ns)) if len(steps_ns) else DEFAULT_PERIOD_NS // 2
@@ -67,6 +67,6 @@ def point_table(message: Any) -> Table:
         return np.ndarray((height, width), point, message.data, strides=strides)
     except (ValueError, TypeError, OverflowError):
         raise InputError(
-            f"Its fields and its {len(message.data):,} bytes make no {width} x {height} points of {step} bytes. "
-            "Record it again."
+            f"Its fields and its {len(message.data):,} bytes make no {width} x {height} points of "
+            f"{step} bytes. Record it again."
         ) from None

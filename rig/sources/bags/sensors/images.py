@@ -1,7 +1,6 @@
 """Image and CompressedImage messages as a camera's stream."""
 
 import re
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import cv2
@@ -11,8 +10,9 @@ from foundation.arrays import Pixels
 from foundation.errors import InputError
 from rig.mcap.messages import IMAGE
 from rig.recordings.streams import CameraStream
-from rig.sources.bags.description import ExportedSensor
 from rig.sources.bags.topics import Topic
+from rig.sources.images.depth import bits_in_use
+from rig.sources.images.files import decode_image
 
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 _NAMED = re.compile(r"(mono|bgra?|rgba?|bayer_(?:rggb|bggr|gbrg|grbg))(8|16)")
@@ -51,18 +51,13 @@ def open_camera(topic: Topic) -> BagCamera:
     if pixels.dtype == np.uint16 and re.search("depth|disparity", topic.name.lower()):
         raise InputError(f"{topic.name} holds depth, not pictures.")
     mosaic = _MOSAIC.match(encoding.lower()) if pixels.ndim == 2 else None
-    stream = CameraStream(topic.times_ns, lambda index: topic.read(index, convert), mosaic and mosaic[1])
-    return BagCamera(topic, stream, (pixels.shape[1], pixels.shape[0]))
-
-
-def as_exported(stream: CameraStream, sensor: ExportedSensor) -> CameraStream:
-    """The stream as it was before its pixels were shifted to fill their type."""
 
     def read(index: int) -> Pixels:
-        pixels = stream.read(index)
-        return pixels >> max(8 * pixels.itemsize - sensor.bits, 0) if sensor.bits else pixels
+        return topic.read(index, convert)
 
-    return replace(stream, read=read, bits=sensor.bits, serial=sensor.serial, offset_px=sensor.offset_px)
+    bits = bits_in_use(read, len(topic)) if pixels.dtype == np.uint16 else None
+    stream = CameraStream(topic.times_ns, read, mosaic[1] if mosaic else None, bits)
+    return BagCamera(topic, stream, (pixels.shape[1], pixels.shape[0]))
 
 
 def raw_pixels(message: Any) -> Pixels:
@@ -79,7 +74,7 @@ def raw_pixels(message: Any) -> Pixels:
     stored = np.dtype(f"{'>' if message.is_bigendian else '<'}u{item_bytes}")
     strides = step, channels * item_bytes, item_bytes
     view: Pixels = np.ndarray((rows, message.width, channels), stored, message.data, strides=strides)
-    pixels = (view[..., 0] if channels == 1 else view).astype(stored.newbyteorder("="), order="C")
+    pixels = np.require(view[..., 0] if channels == 1 else view, f"u{item_bytes}", ["C", "A"])
     try:
         return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
     except cv2.error:
@@ -90,18 +85,14 @@ def raw_pixels(message: Any) -> Pixels:
 
 def compressed_pixels(message: Any) -> Pixels:
     try:
-        pixels = cv2.imdecode(message.data, cv2.IMREAD_UNCHANGED)
-    except cv2.error:
-        pixels = None
-    if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
+        pixels = decode_image(message.data.tobytes())
+    except InputError as error:
         raise InputError(
-            f"Its format is {message.format[:60]!r}, and it holds no whole JPEG, PNG or TIFF picture. "
-            "Republish the topic as raw images."
-        )
-    if pixels.ndim == 2:
-        return pixels
+            f"{error} Its format is {message.format[:60]!r}. If that is video, republish it as raw images."
+        ) from None
     # image_transport names the order in which it handed the channels to the encoder.
-    return np.ascontiguousarray(pixels[..., 2::-1] if "compressed rgb" in message.format else pixels[..., :3])
+    swapped = pixels.ndim == 3 and "compressed rgb" in message.format
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if swapped else pixels
 
 
 def _layout(encoding: str) -> tuple[str, int]:

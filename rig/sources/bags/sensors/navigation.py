@@ -10,7 +10,9 @@ from drivers.oxts.samples import unknown_samples
 from foundation.arrays import Floats, Integers, Table
 from foundation.timescales import MILLISECOND
 from rig.recordings.navigation import NavigationStream
+from rig.sources.bags.containers.container import Channel, Data
 from rig.sources.bags.geometry.transforms import rotations_of, transform_of
+from rig.sources.bags.parsing import parse
 from rig.sources.bags.storage import Bag, Place
 from rig.sources.bags.topics import Topic, stamp_ns
 
@@ -23,8 +25,8 @@ _UNKNOWN = [np.nan] * 4
 class NumberTopic(Topic):
     """A topic whose messages are small enough to keep, as one row of numbers each."""
 
-    def __init__(self, bag: Bag, name: str) -> None:
-        super().__init__(bag, name)
+    def __init__(self, bag: Bag, channel: Channel) -> None:
+        super().__init__(bag, channel)
         self._numbers = array("d")
 
     @property
@@ -40,8 +42,8 @@ class NumberTopic(Topic):
 class FixTopic(NumberTopic):
     """Latitude and longitude in degrees, altitude, and variances east, north and up."""
 
-    def take(self, place: Place, data: bytes) -> None:
-        fix = self.bag.parse(self.name, data)
+    def take(self, place: Place, data: Data) -> None:
+        fix = parse(self.channel, data)
         has_fix = fix.status.status > _ABSENT and abs(fix.latitude) <= 90
         position = [fix.latitude, fix.longitude, fix.altitude] if has_fix else _UNKNOWN[:3]
         variances = fix.position_covariance[::4].tolist() if fix.position_covariance_type else _UNKNOWN[:3]
@@ -51,8 +53,8 @@ class FixTopic(NumberTopic):
 class ImuTopic(NumberTopic):
     """A quaternion, its three variances, angular rate and acceleration."""
 
-    def take(self, place: Place, data: bytes) -> None:
-        imu = self.bag.parse(self.name, data)
+    def take(self, place: Place, data: Data) -> None:
+        imu = parse(self.channel, data)
         numbers = _present(imu.orientation, "xyzw", imu.orientation_covariance)
         numbers += imu.orientation_covariance[::4].tolist()
         numbers += _present(imu.angular_velocity, "xyz", imu.angular_velocity_covariance)
@@ -67,8 +69,8 @@ class ImuTopic(NumberTopic):
 class PoseTopic(NumberTopic):
     """The poses in an export of ours, which keep the source's origin and projection."""
 
-    def take(self, place: Place, data: bytes) -> None:
-        for stamped in self.bag.parse(self.name, data).transforms:
+    def take(self, place: Place, data: Data) -> None:
+        for stamped in parse(self.channel, data).transforms:
             self._keep(place, stamped.header, transform_of(stamped.transform).ravel().tolist())
 
 

@@ -11,6 +11,8 @@ from foundation.arrays import Bytes, Integers
 from foundation.errors import InputError
 from foundation.timescales import SECOND
 from rig.recordings.streams import LidarStream
+from rig.sources.bags.containers.container import Channel, Data
+from rig.sources.bags.parsing import parse_header
 from rig.sources.bags.storage import Bag, Place
 from rig.sources.bags.topics import Topic
 from rig.sources.captures.turn_clocks import host_ahead_ns
@@ -20,22 +22,22 @@ _PLACES_IN_MESSAGE = 1 << 24
 
 
 class PacketTopic(Topic):
-    def __init__(self, bag: Bag, name: str, model: Model | None) -> None:
-        super().__init__(bag, name)
-        self.index = TurnIndex(f"{name} in {bag.path}", model)
+    def __init__(self, bag: Bag, channel: Channel, model: Model | None) -> None:
+        super().__init__(bag, channel)
+        self.index = TurnIndex(f"{self.name} in {bag.path}", model)
 
-    def take(self, place: Place, data: bytes) -> None:
+    def take(self, place: Place, data: Data) -> None:
         time_ns, frame_id, rows, stamps_ns = self._unpack(data)
         places = len(self) * _PLACES_IN_MESSAGE + np.arange(len(rows))
         time_ns = self._note(place, time_ns or int(stamps_ns.max(initial=0)), frame_id)
         self.index.feed(rows, np.where(stamps_ns > 0, stamps_ns, time_ns), places)
 
     def lidar(self, table: str | None) -> LidarStream:
-        """On the clock of the stamps even if the unit has GPS time, since that is the clock of the cameras."""
+        """On the stamps' clock even if the unit has GPS time, since that is the cameras' clock."""
 
         @lru_cache(maxsize=4)  # a turn begins in the message in which the one before it ended
         def rows_of(message: int) -> Bytes:
-            return self._unpack(self.bag.fetch(self.name, self._places[message]))[2]
+            return self._unpack(self.bag.fetch(self.channel, self._places[message]))[2]
 
         def fetch(places: Integers) -> Bytes:
             messages, within = np.divmod(places, _PLACES_IN_MESSAGE)
@@ -46,20 +48,16 @@ class PacketTopic(Topic):
 
         return self.index.lidar(host_ahead_ns(self.index.clocks), table, fetch)
 
-    def _unpack(self, data: bytes) -> tuple[int, str, Bytes, Integers]:
+    def _unpack(self, data: Data) -> tuple[int, str, Bytes, Integers]:
         """By hand, as rosbags makes two objects for each packet. ROS 1 and CDR differ only in padding."""
-        order = ">" if not self.bag.is_ros1 and data.startswith(b"\0\0") else "<"
-        alignment = 1 if self.bag.is_ros1 else 4
-        stride = 8 + PACKET_BYTES + -PACKET_BYTES % alignment
+        time_ns, frame_id, at, order = parse_header(self.channel, data)
+        stride = 8 + PACKET_BYTES + (self.channel.encoding == "cdr") * (-PACKET_BYTES % 4)
         try:
-            seconds, nanoseconds, length = struct.unpack_from(order + "4xIII", data)
-            at = 16 + length + -length % alignment
             (count,) = struct.unpack_from(order + "I", data, at)
-            stamps: Integers = np.ndarray((count, 2), order + "u4", data, at + 4, (stride, 4))
+            stamps: Integers = np.ndarray((count, 2), order + "i4", data, at + 4, (stride, 4))
             rows: Bytes = np.ndarray(
                 (count, PACKET_BYTES), np.uint8, data, at + 4 + 8 * bool(count), (stride, 1)
             )
         except (struct.error, ValueError, TypeError):
             raise InputError(f"{self.bag.path}: a message on {self.name} is no valid {self.kind}.") from None
-        frame_id = data[16 : 16 + length].rstrip(b"\0").decode(errors="replace")
-        return seconds * SECOND + nanoseconds, frame_id, rows, stamps.astype(np.int64) @ [SECOND, 1]
+        return time_ns, frame_id, rows, stamps[:, 0].astype(np.int64) * SECOND + stamps[:, 1]
