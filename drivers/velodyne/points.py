@@ -1,5 +1,7 @@
 """From a turn's packets to points, through velodyne-decoder."""
 
+import threading
+
 import numpy as np
 import velodyne_decoder as vd
 
@@ -24,6 +26,9 @@ class PointDecoder:
             max_range=FARTHEST_M,
             timestamp_first_packet=True,
         )
+        # Kept, because a new one spends longer on getting its memory than on decoding.
+        self._decoder = vd.ScanDecoder(self._config)
+        self._lock = threading.Lock()
 
     def decode(self, rows: Bytes, times_ns: Integers) -> Floats32:
         """(N, 8): x, y, z, intensity, seconds after `times_ns[0]`, column, ring, return type."""
@@ -43,7 +48,10 @@ class PointDecoder:
             vd.VelodynePacket(3601.0, list(data[at : at + PACKET_BYTES]))
             for at in range(0, len(data), PACKET_BYTES)
         ]
-        return vd.ScanDecoder(self._config).decode(wrapped)[1]
+        if self._stream.model is VLS_128:  # its decoder carries the last turn's rate into the next
+            return vd.ScanDecoder(self._config).decode(wrapped)[1]
+        with self._lock:
+            return self._decoder.decode(wrapped)[1]
 
 
 def count_points(rows: Bytes, stream: StreamFormat) -> int:

@@ -67,10 +67,8 @@ class TurnCutter:
 
     def _in_order(self, packets: Packets) -> Packets:
         before = self._last or packets[:1]
-        if self._stream.has_clock:
-            ranks = packets.device_ns - before.device_ns[0]
-        else:
-            ranks = self._travel(packets, before)
+        has_clock = self._stream.has_clock
+        ranks = packets.device_ns - before.device_ns[0] if has_clock else self._travel(packets, before)
         if self._last is None:
             ranks += 1 - ranks.min()
         if (changes(ranks, 0) > 0).all():

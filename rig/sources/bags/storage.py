@@ -152,7 +152,7 @@ def _listed_names(metadata: Path) -> list[str]:
     """Empty, if the file is absent or spoilt: the folder's listing then serves."""
     try:
         with metadata.open("rb") as file:
-            document = yaml.safe_load(file.read(_LARGEST_METADATA_BYTES))
+            document = yaml.load(file.read(_LARGEST_METADATA_BYTES), yaml.CSafeLoader)
         return [
             PurePath(name).name for name in document["rosbag2_bagfile_information"]["relative_file_paths"]
         ]

@@ -5,8 +5,9 @@ dpkt is not used for this: it builds an object for each packet, and a capture ho
 
 import struct
 from collections.abc import Iterator
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -17,7 +18,7 @@ from foundation.timescales import MICROSECOND, SECOND
 
 BLOCK_BYTES = 2 << 20
 LARGEST_RECORD_BYTES = 16 << 20  # Wireshark's own limit
-PADDING = bytes(128)  # after a block, so that a short frame's headers can be read before they are judged
+PADDING_BYTES = 128  # after a block, so that a short frame's headers can be read before they are judged
 
 # By magic number: nanoseconds in a tick, and the length of a record's header.
 _PCAP_KINDS = {0xA1B2C3D4: (MICROSECOND, 16), 0xA1B23C4D: (1, 16), 0xA1B2CD34: (MICROSECOND, 24)}
@@ -28,7 +29,7 @@ _RESOLUTION_OPTION, _OFFSET_OPTION = 9, 14
 
 
 class Frames(NamedTuple):
-    data: Bytes  # a stretch of the file, then `PADDING`
+    data: Bytes  # a stretch of the file and some padding; overwritten when the next frames are read
     offset: int  # of `data` in the file
     starts: Integers  # in `data`
     lengths: Integers  # as captured
@@ -41,22 +42,24 @@ class BrokenOff(Exception):
     """The file cannot be read past some point. The text says where, and follows the file's name."""
 
 
-def read_frames(path: Path, file: BinaryIO) -> Iterator[Frames]:
+def read_frames(path: Path, file: BufferedReader) -> Iterator[Frames]:
     """Raises `BrokenOff` after the last whole record, if the file does not end there."""
     parser, offset = _parser_for(path, file.read(24))
     file.seek(offset)
-    held = b""
-    while block := file.read(BLOCK_BYTES):
-        data = b"".join([held, block, PADDING])
-        size = len(data) - len(PADDING)
-        frames, used, damaged = parser.parse(data, size, offset)
+    # One buffer serves throughout: getting fresh memory costs more than reading into it.
+    buffer = np.zeros(LARGEST_RECORD_BYTES + BLOCK_BYTES + 2 * PADDING_BYTES, np.uint8).data
+    held = 0
+    while count := file.readinto(buffer[held : held + BLOCK_BYTES]):
+        size = held + count
+        frames, used, damaged = parser.parse(buffer[: size + PADDING_BYTES], size, offset)
         if len(frames.starts):
             yield frames
-        held, offset = data[used:size], offset + used
+        held, offset = size - used, offset + used
+        buffer[:held] = buffer[used:size]
         if damaged:
             raise BrokenOff(f"is damaged at byte {offset:,} of {file.seek(0, 2):,}")
     if held:
-        raise BrokenOff(f"is cut off inside a packet, {len(held):,} bytes after the last whole one")
+        raise BrokenOff(f"is cut off inside a packet, {held:,} bytes after the last whole one")
 
 
 def numbers_at(data: Bytes, starts: Integers, kind: str, count: int = 1) -> Integers:
@@ -85,7 +88,7 @@ class _Pcap(NamedTuple):
     head_bytes: int
     link_type: int
 
-    def parse(self, data: bytes, size: int, offset: int) -> tuple[Frames, int, bool]:
+    def parse(self, data: memoryview, size: int, offset: int) -> tuple[Frames, int, bool]:
         """The whole records, the bytes that they take, and whether damage follows them."""
         read_length, head_bytes = struct.Struct(self.order + "8xI").unpack_from, self.head_bytes
         heads, at, damaged = [], 0, False
@@ -118,13 +121,14 @@ class _Pcapng:
         self._interfaces: list[_Interface] = []
         self._host_ns = 0
 
-    def parse(self, data: bytes, size: int, offset: int) -> tuple[Frames, int, bool]:
+    def parse(self, data: memoryview, size: int, offset: int) -> tuple[Frames, int, bool]:
         """The whole blocks' packets, the bytes that those blocks take, and whether damage follows them."""
         rows, at, damaged = [], 0, False
         read_head = struct.Struct(self._order + "7I").unpack_from
         while at + 12 <= size and not damaged:
-            if data.startswith(b"\x0a\x0d\x0d\x0a", at):
-                self._order, self._interfaces = _BYTE_ORDERS.get(data[at + 8 : at + 12], self._order), []
+            if read_head(data, at)[0] == _SECTION:  # the same in either byte order
+                self._order = _BYTE_ORDERS.get(bytes(data[at + 8 : at + 12]), self._order)
+                self._interfaces = []
                 read_head = struct.Struct(self._order + "7I").unpack_from
             kind, length, interface, high, low, captured, wire = read_head(data, at)
             damaged = (
@@ -133,7 +137,7 @@ class _Pcapng:
             if damaged or at + length > size:
                 break
             if kind == _INTERFACE:
-                self._interfaces.append(self._interface(data[at + 8 : at + length - 4]))
+                self._interfaces.append(self._interface(bytes(data[at + 8 : at + length - 4])))
             elif kind == _SIMPLE_PACKET and self._interfaces:  # it has no time of its own
                 link_type, wire = self._interfaces[0].link_type, interface
                 rows.append((at + 12, min(wire, length - 16), wire, self._host_ns, link_type))

@@ -2,12 +2,10 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 
 from foundation.arrays import Pixels
-from rig.sources.images.files import read_image
 
 _DEPTH = 2
 
@@ -15,8 +13,9 @@ _DEPTH = 2
 class ImageSequence:
     """Call it with an index. It reads ahead only while called in order, so random access wastes nothing."""
 
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self._paths = paths
+    def __init__(self, read: Callable[[int], Pixels], count: int) -> None:
+        self._read = read
+        self._count = count
         self._process = os.getpid()
         self._lock = threading.Lock()
         self._worker = ThreadPoolExecutor(1, "read-ahead")  # its thread starts on first use and ends with it
@@ -26,16 +25,15 @@ class ImageSequence:
     def __call__(self, index: int) -> Pixels:
         # A forked process, such as a data loader's, inherits the futures but not their thread.
         started = self._advance(index) if os.getpid() == self._process else None
-        return read_image(self._paths[index]) if started is None else started.result()
+        return self._read(index) if started is None else started.result()
 
     def _advance(self, index: int) -> Future[Pixels] | None:
         with self._lock:
             started = self._ahead.pop(index, None)
             in_order = index == self._expected
             self._expected = index + 1
-            wanted = range(index + 1, min(index + 1 + _DEPTH, len(self._paths))) if in_order else ()
+            wanted = range(index + 1, min(index + 1 + _DEPTH, self._count)) if in_order else ()
             self._ahead = {
-                later: self._ahead.get(later) or self._worker.submit(read_image, self._paths[later])
-                for later in wanted
+                later: self._ahead.get(later) or self._worker.submit(self._read, later) for later in wanted
             }
             return started

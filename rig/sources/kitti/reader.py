@@ -14,6 +14,7 @@ from rig.recordings.navigation import NavigationStream
 from rig.recordings.recording import MISSING, FrameTable, Recording
 from rig.recordings.streams import CameraStream, LidarStream, Scan
 from rig.sources.clouds.kitti_bin import read_rows, scan_from_rows
+from rig.sources.images.files import read_image
 from rig.sources.images.read_ahead import ImageSequence
 from rig.sources.kitti import layout, timing
 from rig.sources.kitti.calibrations import read_calibration
@@ -133,7 +134,8 @@ def _table(sets_ns: Integers, sets: Mapping[str, Integers]) -> FrameTable:
 
 
 def _camera(stream: _Stream, times_ns: Integers) -> CameraStream:
-    return CameraStream(times_ns, ImageSequence(list(stream.files.values())))
+    paths = list(stream.files.values())
+    return CameraStream(times_ns, ImageSequence(lambda index: read_image(paths[index]), len(paths)))
 
 
 def _lidar(stream: _Stream, times_ns: Integers, starts: Stamps, ends: Stamps) -> LidarStream:

@@ -127,3 +127,14 @@ def test_a_missing_or_foreign_table_is_refused(built_table):
         PointDecoder(
             "lidar", replace(hdl64e, model=replace(hdl64e.model, distance_unit_m=0.004)), built_table
         )
+
+
+@pytest.mark.parametrize("unit", UNITS)
+def test_a_turn_is_decoded_alike_whatever_was_decoded_before(unit, built_table):
+    rows, true_ns = packets(unit, 0.03)
+    stream = follow(rows, true_ns)[0].format
+    decoder = PointDecoder("lidar", stream, built_table if stream.model.lasers == 64 else None)
+    first = decoder.decode(rows[:8], true_ns[:8])
+    kept = first.copy()
+    decoder.decode(rows[12:], true_ns[12:])
+    assert np.array_equal(decoder.decode(rows[:8], true_ns[:8]), kept) and np.array_equal(first, kept)

@@ -26,7 +26,7 @@ _UNPACKERS: dict[str, Callable[[BinaryIO], Any]] = {
     "zstd": lambda file: zstandard.ZstdDecompressor().stream_reader(file, closefd=False),
 }
 _LEAST_UNPACKED_BYTES = 1 << 15
-_CACHED_CHUNKS = 4  # the members of a frame set lie in neighbouring ones
+_CACHED_CHUNKS = 6  # for the members of a frame set, and the images that are read ahead
 
 
 class Chunk(NamedTuple):
