@@ -24,6 +24,7 @@ from rosbags.typesys.store import Typestore
 from drivers.velodyne.packets import PACKET_BYTES, as_rows
 from foundation.timescales import SECOND
 from rig.mcap.messages import IMAGE, VELODYNE_SCAN, encode_image, encode_velodyne_scan, typestore
+from rig.recordings.streams import CameraStream, LidarStream
 from rig.sources.opening import open_recording
 
 Replay = Callable[[Path], tuple[int, int]]
@@ -34,7 +35,7 @@ def replay_with_stereorig(source: Path) -> tuple[int, int]:
     images = points = 0
     with open_recording(source) as recording:
         # In time order, as a player would; a scan that belongs to no frame set is read too.
-        streams = [*recording.cameras.values(), *recording.lidars.values()]
+        streams: list[CameraStream | LidarStream] = [*recording.cameras.values(), *recording.lidars.values()]
         items = [(time_ns, each, index) for each in streams for index, time_ns in enumerate(each.times_ns)]
         for _, stream, index in sorted(items, key=lambda item: item[0]):
             size = len(stream.read(index))
