@@ -121,7 +121,7 @@ class SerialLink:
                 pieces.append(piece)
         except OSError as error:
             if not pieces:
-                raise DeviceError(f"{self._name} was unplugged.") from error
+                raise DeviceError(f"{self._name} was unplugged. Plug it in again.") from error
         return Arrivals([b"".join(pieces)], [time.monotonic_ns()]) if pieces else Arrivals([], [])
 
     def close(self) -> None:

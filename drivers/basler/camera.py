@@ -140,7 +140,7 @@ class BaslerCamera:
         """The oldest waiting frame. It never waits."""
         with pylon_errors(self.name):
             if self._camera.IsCameraDeviceRemoved():  # polled, because the callback has been known to fail
-                raise DeviceError(f"{self.name} was unplugged.")
+                raise DeviceError(f"{self.name} was unplugged. Check its power and cable.")
             with self._camera.RetrieveResult(0, pylon.TimeoutHandling_Return) as result:
                 if not result.IsValid():
                     return None

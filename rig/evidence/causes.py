@@ -65,6 +65,7 @@ class Circumstances:
 
     def __init__(self, journal: Journal) -> None:
         started, stopped = journal.events_of("started"), journal.events_of("stopped")
+        self.excerpt = not stopped and not journal.unfinished  # the rest is in other segments
         self.cut_off = not stopped or stopped[0].fault
         known_ns = [t["time_ns"][[0, -1]] for t in journal.stamps.values() if len(t)] or [
             np.zeros(1, np.int64)

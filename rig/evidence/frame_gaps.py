@@ -68,6 +68,8 @@ def _filled(owed_ns: Integers, period_ns: int, events: Circumstances) -> Integer
 def _cause(camera: str, neighbours: Table, span_ns: tuple[int, int], events: Circumstances) -> Cause:
     """`neighbours` holds the stamps before and after the gap, as far as there are any."""
     start_ns, end_ns = span_ns
+    if not neighbours["stored"][:1].all():  # after a long stall even stamps find no room
+        return Cause.SLOW_DISK
     if len(neighbours) == 2:
         change = {
             name: int(neighbours[1][name] - neighbours[0][name]) for name in neighbours.dtype.names or ()

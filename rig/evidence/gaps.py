@@ -17,6 +17,7 @@ def find_gaps(recording: Recording) -> list[Gap]:
         gaps = list(frame_gaps(journal, events))
         gaps += [gap for name in recording.lidars for gap in scan_gaps(journal, name, events)]
         gaps += [gap for name in recording.imus for gap in sample_gaps(journal, name, events)]
+        gaps = [gap for gap in gaps if not (events.excerpt and gap.cause is Cause.CUT_OFF)]
     else:
         gaps = list(_unexplained(recording))
     return sorted(gaps, key=lambda gap: gap.start_ns)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -90,21 +90,13 @@ def describe_recording(recording: Recording, verify: bool = False, progress: Pro
 
 
 def _verify_ours(recording: Recording, progress: Progress) -> tuple[Recording, list[str]]:
-    from rig.mcap.reader import is_intact
-    from rig.sources.native.reader import open_native
+    from rig.sources.native.reader import without_damage
 
+    recording, failed = without_damage(recording, progress)
     assert recording.journal
-    paths, unfinished, failed = recording.journal.segments, recording.journal.unfinished, []
-    for done, path in enumerate(paths):
-        progress("Checking checksums", done, len(paths))
-        if path not in unfinished and not is_intact(path):
-            failed.append(path)
     damage = [f"{path} fails its checksum." for path in failed]
-    damage += [f"{path} is cut off, or its end is damaged." for path in unfinished]
-    if failed:
-        # Read again without what is damaged, so that the gaps and the verdict tell what it cost.
-        recording = replace(open_native(recording.paths[0], distrusted=failed), name=recording.name)
-    return recording, damage + (recording.journal.missing if recording.journal else [])
+    damage += [f"{path} is cut off, or its end is damaged." for path in recording.journal.unfinished]
+    return recording, damage + recording.journal.missing
 
 
 def _read_everything(recording: Recording, progress: Progress) -> tuple[Recording, list[str]]:

@@ -18,6 +18,7 @@ from rig.exports.kitti_parts.navigation import sample_at
 from rig.exports.kitti_parts.scans import kitti_rows
 from rig.exports.result import ExportResult
 from rig.jobs.cores import on_all_cores
+from rig.recordings.damage import despite_damage
 from rig.recordings.navigation import NavigationStream
 from rig.recordings.recording import MISSING, Recording
 from rig.recordings.selection import select_frames
@@ -42,6 +43,7 @@ class _Plan:
     imu_offset_ns: int
 
 
+@despite_damage
 def export_kitti(
     recording: Recording,
     out: Path,

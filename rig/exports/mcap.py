@@ -20,6 +20,7 @@ from rig.mcap.bag_metadata import METADATA_FILE, BagFile, bag_metadata
 from rig.mcap.messages import IMAGE, encode_image, schema
 from rig.mcap.records import Message
 from rig.mcap.writer import McapWriter
+from rig.recordings.damage import despite_damage
 from rig.recordings.recording import Recording
 from rig.recordings.selection import select_frames
 from rig.sources.bags.description import CALIBRATION_FILE, DESCRIPTION_FILE, POSE_TOPIC
@@ -38,6 +39,7 @@ _LATCHED = {
 }
 
 
+@despite_damage
 def export_mcap(
     recording: Recording,
     out: Path,

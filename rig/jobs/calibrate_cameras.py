@@ -16,6 +16,7 @@ from calibration.solving.views import Views, seen_by
 from foundation.errors import Refusal
 from foundation.progress import Progress, no_progress
 from rig.jobs.board_search import search_for_board
+from rig.recordings.damage import despite_damage
 from rig.recordings.recording import Recording
 
 
@@ -35,6 +36,7 @@ class CalibratedCameras:
         return dict(self.calibration.evidence["cameras"])
 
 
+@despite_damage
 def calibrate_cameras(
     recording: Recording,
     board: Board | str,

@@ -17,6 +17,7 @@ from foundation.outputs import new_folder
 from foundation.progress import Progress, no_progress
 from rig.jobs.board_search import check_cameras
 from rig.jobs.cores import on_all_cores
+from rig.recordings.damage import despite_damage
 from rig.recordings.recording import MISSING, FrameSet, Recording
 from rig.recordings.selection import select_frames
 
@@ -34,6 +35,7 @@ class RectifiedImages:
     notes: list[str]
 
 
+@despite_damage
 def rectify(
     recording: Recording,
     out: str | PathLike[str],

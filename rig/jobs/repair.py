@@ -2,16 +2,18 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from foundation.errors import InputError, Refusal
 from foundation.progress import Progress, no_progress
+from rig.evidence.causes import Circumstances
 from rig.mcap.bag_metadata import METADATA_FILE, BagFile, bag_metadata
 from rig.mcap.messages import encode_string
 from rig.mcap.reader import Chunk, Unreadable, is_intact, message_counts
 from rig.mcap.records import Message
-from rig.sources.native.segments import read_segments, segment_paths
+from rig.sources.native.segments import holes_between, join_segments, read_segments, segment_paths
 from rig.storage.disk import Disk, GrowingFile, replace_text, sync_folder
 from rig.storage.manifest import EVENTS_TOPIC
 from rig.storage.occupancy import occupy
@@ -44,10 +46,10 @@ def repair_recording(path: Path | str, progress: Progress = no_progress) -> Repa
         if not segments:
             raise Refusal(f"{path} was cut off before anything was recorded, so there is nothing to repair.")
         mendable = [segment for segment in segments if segment.path in broken]
-        set_aside = []
+        endings, set_aside = _endings(path, paths, segments), []
         for done, segment in enumerate(mendable):
             progress("Rewriting segments", done, len(mendable))
-            set_aside += _rewrite(segment)
+            set_aside += _rewrite(segment, endings.get(segment.path))
         for file in set(broken) - {segment.path for segment in mendable}:
             set_aside.append(file.rename(_unused_name(file)))
         metadata, text = folder / METADATA_FILE, bag_metadata([_bag_file(segment) for segment in segments])
@@ -59,14 +61,28 @@ def repair_recording(path: Path | str, progress: Progress = no_progress) -> Repa
     return RepairResult(path, [segment.path for segment in mendable], set_aside)
 
 
-def _rewrite(segment: Segment) -> list[Path]:
+def _endings(source: Path, paths: Sequence[Path], segments: Sequence[Segment]) -> dict[Path, Event]:
+    """What a repaired segment must say of itself, since it will no longer look cut off."""
+    journal = join_segments(source, paths, segments)
+    events = holes_between(segments, journal.stamps)
+    if not journal.events_of("stopped"):
+        text = "Stopped: the recording was cut off here."
+        events[segments[-1].path] = Event(Circumstances(journal).end_ns, "stopped", "", text, fault=True)
+    shifts_ns = {s.path: journal.manifest.utc_ahead_ns - s.manifest.utc_ahead_ns for s in segments}
+    return {
+        path: replace(event, time_ns=max(event.time_ns - shifts_ns[path], 0))
+        for path, event in events.items()
+    }
+
+
+def _rewrite(segment: Segment, ending: Event | None) -> list[Path]:
     path = segment.path
     draft, holes = path.with_name(f".{path.name}.repairing"), []
     draft.unlink(missing_ok=True)
     file = GrowingFile(draft, Disk())
     try:
         writer = SegmentWriter(file.append, segment.manifest, segment.files)
-        for item in salvaged(path):
+        for item in chain(salvaged(path), [None if segment.finished else ending]):
             if isinstance(item, Chunk):
                 writer.write_chunk(item.messages)
             elif isinstance(item, Unreadable):

@@ -26,7 +26,8 @@ class Journal:
     files: Mapping[str, bytes]  # the rig file, camera settings, laser tables and calibration
     segments: Sequence[Path]
     unfinished: Sequence[Path]  # the segments that other tools cannot read until they are repaired
-    missing: list[str]  # a sentence for each hole in the numbering of the segments
+    missing: list[str]  # a sentence for each place where segments are missing
+    laser_table: Path | None = None  # the user's, which takes the place of the recording's own
 
     def stored(self, sensor: str) -> Table:
         """Row i is the stamp of item i of the sensor's stream."""

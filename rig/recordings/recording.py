@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Generic, Self, TypeVar, overload
 import numpy as np
 
 from foundation.arrays import Floats, Integers, Mask, Pixels
+from foundation.errors import DamagedItem
 from rig.recordings.agreement import Agreement, Sync, measure_agreement
 from rig.recordings.journal import Journal
 from rig.recordings.navigation import NavigationStream
@@ -160,6 +162,22 @@ class _Lazy(Mapping[str, Item], Generic[Item]):
         if name not in self._decoded:
             self._decoded[name] = self._readers[name](self._members[name])
         return self._decoded[name]
+
+    def items(self) -> ItemsView[str, Item]:
+        return self._readable().items()
+
+    def values(self) -> ValuesView[Item]:
+        return self._readable().values()
+
+    def _readable(self) -> dict[str, Item]:
+        """A loop over a drive goes on past a damaged item, which only asking for it by name makes an error."""
+        readable = {}
+        for name in self._members:
+            try:
+                readable[name] = self[name]
+            except DamagedItem as error:
+                warnings.warn(str(error), stacklevel=3)
+        return readable
 
     def __contains__(self, name: object) -> bool:
         return name in self._members

@@ -47,7 +47,7 @@ def _beside_rig_file(path: Path, info: ValidationInfo) -> Path:
 Choice = TypeVar("Choice")
 Word = Annotated[Choice, BeforeValidator(plain_word)]
 ExistingPath = Annotated[Path, AfterValidator(_beside_rig_file)]
-Address = Annotated[str, AfterValidator(lambda text: str(IPvAnyAddress(text)))]  # type: ignore[operator]
+Address = Annotated[str, AfterValidator(lambda text: str(IPvAnyAddress(text)))]
 Port = Annotated[int, Field(ge=0, le=65535)]
 Pixel = Annotated[int, Field(ge=0, le=16384)]
 ExposureTime = Annotated[float, Field(gt=0, le=10e6)]
@@ -190,7 +190,11 @@ class SimulationSection(Section):
     faults: tuple[FaultSection, ...] = ()
 
 
-SENSOR_SECTIONS = {"camera": CameraSection, "lidar": LidarSection, "imu": ImuSection}
+SENSOR_SECTIONS: dict[str, type[Section]] = {
+    "camera": CameraSection,
+    "lidar": LidarSection,
+    "imu": ImuSection,
+}
 
 
 def check_sensor_key(name: str) -> None:

@@ -78,5 +78,5 @@ class VirtualHardware(SimulatedHardware):
     def _serial_bytes(self, name: str) -> Arrivals:
         payloads, _ = self._wires[name].arrived(self.true_ns())
         if self.scenario.fault_at(self.true_ns(), name, "unplugged"):
-            raise DeviceError(f"GPS/IMU {name}: its simulated serial port was unplugged.")
+            raise DeviceError(f"GPS/IMU {name}: its simulated serial port was unplugged. End that fault.")
         return Arrivals([b"".join(payloads)], [self._now_ns]) if payloads else Arrivals([], [])

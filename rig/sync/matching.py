@@ -63,7 +63,7 @@ class FrameMatcher:
 def match_streams(cameras: Mapping[str, CameraStream], lidars: Mapping[str, LidarStream]) -> FrameTable:
     """Frame sets from the streams' times. With no camera, each scan of the first LiDAR is a set."""
     leaders: Mapping[str, CameraStream | LidarStream] = cameras or dict(list(lidars.items())[:1])
-    periods = [int(np.median(np.diff(np.sort(s.times_ns)))) for s in leaders.values() if len(s) > 1]
+    periods = [_usual_step_ns(s.times_ns) for s in leaders.values() if len(s) > 1]
     matcher = FrameMatcher(min(periods, default=DEFAULT_PERIOD_NS))
     frames = sorted((t, name, i) for name, s in leaders.items() for i, t in enumerate(s.times_ns.tolist()))
     slots = {name: np.empty(len(stream), np.int64) for name, stream in leaders.items()}
@@ -94,6 +94,10 @@ def paced_table(sample_ns: Integers, period_ns: int = DEFAULT_PERIOD_NS) -> Fram
     timed_ns = sample_ns[sample_ns >= 0]
     firsts = np.unique(timed_ns // period_ns, return_index=True)[1]
     return FrameTable(np.arange(len(firsts)), timed_ns[firsts], {})
+
+
+def _usual_step_ns(times_ns: Integers) -> int:
+    return int(np.median(np.diff(np.sort(times_ns)).astype(float)))
 
 
 def _scans_at(lidar: LidarStream, times_ns: Integers) -> Integers:

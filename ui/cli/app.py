@@ -19,10 +19,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (simulate.demo, record.init, record.check, record.record, simulate.simulate):
-    app.command()(command)
-for command in (info.info, info.repair, export.export):
-    app.command()(command)
+app.command()(simulate.demo)
+app.command()(record.init)
+app.command()(record.check)
+app.command()(record.record)
+app.command()(simulate.simulate)
+app.command()(info.info)
+app.command()(info.repair)
+app.command()(export.export)
 app.add_typer(calibrate.app, name="calibrate")
 app.command()(rectify.rectify)
 

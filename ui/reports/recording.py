@@ -123,10 +123,9 @@ def _track(info: Info, navigation: NavigationStream) -> Figure:
     axes.plot(east[~usable], north[~usable], ".", markersize=6, color=BAD, label="not usable")
     for marker in recording.journal.events_of("marker") if recording.journal else ():
         if (pose := navigation.pose_at(marker.time_ns)) is not None:
-            axes.plot(*pose[:2, 3], "^", color=MARKER)
-            axes.annotate(
-                literal(marker.text[:30]), pose[:2, 3], (4, 6), textcoords="offset points", color=MARKER
-            )
+            place = pose[0, 3], pose[1, 3]
+            axes.plot(*place, "^", color=MARKER)
+            axes.annotate(literal(marker.text[:30]), place, (4, 6), textcoords="offset points", color=MARKER)
     axes.set(xlabel="east (m)", ylabel="north (m)")
     axes.set_aspect("equal", "datalim")
     axes.grid(alpha=0.3)

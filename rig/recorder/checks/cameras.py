@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from foundation.arrays import Floats
 from foundation.errors import InputError
 from foundation.timescales import SECOND
 from rig.recorder.checks.findings import USUAL_PATIENCE_S, Finding, absent, failure, ok, warning
@@ -172,13 +173,17 @@ def check_roles(live: LiveRig) -> Iterator[Finding]:
     if marks_l is None or marks_r is None:
         return
     matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(marks_l, marks_r)
-    shifts = np.array(
-        [np.subtract(points_l[m.queryIdx].pt, points_r[m.trainIdx].pt) for m in matches if m.distance < 40]
-    )
-    if len(shifts) >= LEAST_MATCHES:
-        across = shifts[np.abs(shifts[:, 1] - np.median(shifts[:, 1])) < 8, 0]
-        if len(across) >= LEAST_MATCHES and np.percentile(across, 85) < -4:
-            text = "The camera called left seems to be on the right."
-            yield warning(
-                "roles", text, "Swap their serials, unless the cameras are turned inwards or upside down."
-            )
+    pairs = [(points_l[m.queryIdx].pt, points_r[m.trainIdx].pt) for m in matches if m.distance < 40]
+    if len(pairs) >= LEAST_MATCHES and _seem_swapped(np.array(pairs)):
+        remedy = "Swap their serials, unless the cameras are turned inwards or upside down."
+        yield warning("roles", "The camera called left seems to be on the right.", remedy)
+
+
+def _seem_swapped(pairs: Floats) -> bool:
+    """A turned camera shifts everything alike, so the nearer, lower half of the image has to agree."""
+    across, down = (pairs[:, 0] - pairs[:, 1]).T
+    level = np.abs(down - np.median(down)) < 8
+    if level.sum() < LEAST_MATCHES:
+        return False
+    upper, lower = np.array_split(across[level][np.argsort(pairs[level, 0, 1])], 2)
+    return bool(np.median(lower) < min(-4, np.median(upper) + 1))

@@ -27,7 +27,8 @@ LOCK_WAIT_S = 0.05
 
 
 class Triggering(Protocol):
-    wanted: Trigger
+    def wanted(self, ptp_status: str | None) -> Trigger:
+        """What a camera in this state is to listen to."""
 
     def source_of(self, device_ns: int | None) -> TriggerSource:
         """What caused the frame with this timestamp."""
@@ -149,7 +150,7 @@ class CameraTask:
         self.time.lose()
 
     def _arm(self, camera: BaslerCamera) -> None:
-        wanted = self.triggering.wanted
+        wanted = self.triggering.wanted(self.time.clock.ptp_status)
         camera.start(wanted)
         self.armed, self._owed_ns, self._heard_ns = wanted, None, self._clock.now()
         self._starts += 1
@@ -175,7 +176,7 @@ class CameraTask:
             heard_ns = self._heard_ns
             self._arm(camera)  # empties its queue, so that the frame cannot turn up as the next trigger's
             self._heard_ns = heard_ns
-        elif self.armed != self.triggering.wanted:
+        elif self.armed != self.triggering.wanted(self.time.clock.ptp_status):
             self._arm(camera)
         if self._intake.expected_ns - self._heard_ns > SILENT_NS + 2 * self._trigger.period_ns:
             raise DeviceError(

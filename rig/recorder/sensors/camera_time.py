@@ -71,7 +71,7 @@ class CameraTime:
         self.ptp = ptp = camera.read_ptp()
         locked = ptp is not None and ptp.status == "Slave" and abs(ptp.offset_ns) < GREATEST_PTP_OFFSET_NS
         self.locked_since_ns = (self.locked_since_ns or now_ns) if locked else None
-        self.clock.ptp_status = ptp and ptp.status
+        self.clock.ptp_status = ptp.status if ptp else None
         tai_ahead_s = TAI_MINUS_GPS_S + gps_minus_utc_s(device_ns - GPS_EPOCH_NS - TAI_MINUS_GPS_S * SECOND)
         claim_ns = -tai_ahead_s * SECOND if self._timescale == "tai" else 0
         self.clock.claim_ns = claim_ns if locked and device_ns > EARLIEST_REAL_DATE_NS else None

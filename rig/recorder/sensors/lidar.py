@@ -70,10 +70,9 @@ class LidarTask:
 
     @property
     def entry(self) -> LidarEntry | None:
-        found = self.stream.format
-        return found and LidarEntry(
-            found.model.name, found.dual, found.period_ns, found.step, self._forward_deg
-        )
+        if (found := self.stream.format) is None:
+            return None
+        return LidarEntry(found.model.name, found.dual, found.period_ns, found.step, self._forward_deg)
 
     def step(self) -> int:
         try:
@@ -148,9 +147,9 @@ class LidarTask:
             return
         if self._clock_run >= 0:
             self._intake.note("clock", self.name, f"The clock of LiDAR {self.name} jumped.")
+            self.head.carry_over(reading[0], self.clock.fit.device_of(reading[1]), stream.period_ns)
         self._clock_run = clock_run
         self.clock.jumped(*reading)
-        self.head.forget()
 
     def _store(self, turns: list[Turn]) -> None:
         stream = self.stream.format

@@ -22,6 +22,7 @@ LONGEST_LEAD_NS = 45 * MILLISECOND  # a camera may queue one command only, so ea
 LATE_NS = 200 * MICROSECOND  # more than a camera's own delay in starting
 JUDGED_COMMANDS, MOST_LATE = 20, 4
 FIRST_FALLBACK_NS = 30 * SECOND
+_LOCKED = {"Slave", "Master"}
 
 
 @dataclass(slots=True)
@@ -45,7 +46,7 @@ class PtpTrigger:
         # Keys of its own, so that two rigs on one network do not trigger each other.
         self._by_command = Trigger("action", section.rate_hz, keys=ActionKeys(secrets.randbits(31)))
         self._by_timer = Trigger("timer", section.rate_hz)
-        self.wanted = self._by_command if lidar else self._by_timer
+        self._wanted = self._by_command if lidar else self._by_timer
         self.source: TriggerSource | None = None
         self._cameras, self._lidar, self._clock, self._exposure, self._intake = (
             cameras,
@@ -61,10 +62,14 @@ class PtpTrigger:
         self._timer_until_ns = 0
         self._fallback_ns = FIRST_FALLBACK_NS
 
+    def wanted(self, ptp_status: str | None) -> Trigger:
+        """On its timer, a camera that has yet to lock would expose at instants of its own."""
+        return self._wanted if ptp_status in _LOCKED else self._by_command
+
     def source_of(self, device_ns: int | None) -> TriggerSource:
         """Only a frame's own timestamp shows that its command came late."""
         commands = list(self._commands)
-        if self.wanted is self._by_timer or device_ns is None or not commands:
+        if self._wanted is self._by_timer or device_ns is None or not commands:
             return TriggerSource.GPS_CLOCK
         for command in reversed(commands):
             if command.camera_ns is None:
@@ -83,17 +88,20 @@ class PtpTrigger:
             self._commands.clear()
         by_timer = self._lidar is None or now_ns < self._timer_until_ns
         connected = any(task.camera for task in self._cameras)
-        if (by_timer and shared) or (not connected and self.wanted is self._by_timer):
-            self.wanted, self._last_ns = self._by_timer, now_ns
+        if (by_timer and shared) or (not connected and self._wanted is self._by_timer):
+            self._wanted, self._last_ns = self._by_timer, now_ns
             self._announce(TriggerSource.GPS_CLOCK)
             self._intake.expect(now_ns)
             return 50 * MILLISECOND
-        self.wanted = self._by_command
+        self._wanted = self._by_command
         return self._command(now_ns, shared)
 
     def _command(self, now_ns: int, shared: SensorClock | None) -> int:
         earliest_ns = self._last_ns + self._period_ns * 6 // 10
         crossing_ns = self._lidar.next_crossing(earliest_ns) if self._lidar else None
+        if crossing_ns and now_ns > self._last_ns + self._period_ns:
+            # After a stall, each crossing that went by is noted as a skipped trigger.
+            crossing_ns = earliest_ns + (crossing_ns - earliest_ns) % self._period_ns
         half_ns = self._half_exposure_ns(crossing_ns or earliest_ns + self._period_ns * 4 // 10)
         start_ns = (
             crossing_ns - half_ns if crossing_ns else self._clock.next_tick(earliest_ns, self._period_ns)
@@ -133,7 +141,7 @@ class PtpTrigger:
         """One camera's clock, if all the connected ones keep the same time."""
         clocks = [task.time.clock for task in self._cameras if task.camera]
         statuses = [clock.ptp_status for clock in clocks]
-        if not clocks or not set(statuses) <= {"Slave", "Master"} or statuses.count("Master") > 1:
+        if not clocks or not set(statuses) <= _LOCKED or statuses.count("Master") > 1:
             return None
         host_ns = self._clock.monotonic_ns()
         readings = [clock.fit.device_of(host_ns) for clock in clocks]

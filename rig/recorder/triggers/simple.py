@@ -14,7 +14,10 @@ from rig.sync.states import TriggerSource
 
 class LineTrigger:
     def __init__(self, section: TriggerSection) -> None:
-        self.wanted = Trigger("line", section.rate_hz, section.line, section.edge)
+        self._wanted = Trigger("line", section.rate_hz, section.line, section.edge)
+
+    def wanted(self, ptp_status: str | None) -> Trigger:
+        return self._wanted
 
     def source_of(self, device_ns: int | None) -> TriggerSource:
         return TriggerSource.LINE
@@ -29,11 +32,14 @@ class SoftwareTrigger:
     def __init__(
         self, section: TriggerSection, cameras: Sequence[CameraTask], clock: RigClock, intake: Intake
     ) -> None:
-        self.wanted = Trigger("software", section.rate_hz)
+        self._wanted = Trigger("software", section.rate_hz)
         self._cameras, self._clock, self._intake, self._period_ns = cameras, clock, intake, section.period_ns
         # The emulator plays its next file at each trigger, so none may be spent before the recording.
         self._plays_files = any(camera.section.images for camera in cameras)
         self._due_ns = clock.next_tick(clock.now(), self._period_ns)
+
+    def wanted(self, ptp_status: str | None) -> Trigger:
+        return self._wanted
 
     def source_of(self, device_ns: int | None) -> TriggerSource:
         return TriggerSource.SOFTWARE

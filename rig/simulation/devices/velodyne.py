@@ -46,10 +46,9 @@ class SimulatedVelodyne:
         blocks, repeats = packets["blocks"], 1 + self._dual
         blocks["bank"] = [UPPER_BANK, LOWER_BANK] * 6
         blocks["azimuth"] = np.repeat(np.rint(turns * FULL_TURN) % FULL_TURN, 2 * repeats).reshape(-1, 12)
-        for field, values in zip(
-            ("distance", "intensity"), self._world.echoes(self, column_s, turns), strict=True
-        ):
-            blocks["returns"][field] = np.repeat(values, repeats, axis=0).reshape(-1, 12, 32)
+        distances, intensities = self._world.echoes(self, column_s, turns)
+        blocks["returns"]["distance"] = np.repeat(distances, repeats, axis=0).reshape(-1, 12, 32)
+        blocks["returns"]["intensity"] = np.repeat(intensities, repeats, axis=0).reshape(-1, 12, 32)
         clock_ns, locked = self._clock(true_ns)
         packets["counter_us"] = clock_ns % HOUR // MICROSECOND
         packets["mode"] = self._kinds[numbers % TABLE_PACKETS]

@@ -1,11 +1,14 @@
 """Opening one of our own recordings."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from calibration.files import calibration_from_json
+from foundation.progress import Progress, no_progress
+from rig.mcap.reader import is_intact
 from rig.recordings.journal import Journal
 from rig.recordings.recording import FrameTable, Recording
 from rig.recordings.streams import CameraStream, LidarStream
@@ -23,10 +26,10 @@ def is_native(path: Path) -> bool:
 def open_native(path: Path, laser_table: Path | None = None, distrusted: Collection[Path] = ()) -> Recording:
     """Of `distrusted` segments every chunk is read, and those that fail their checksum are left out."""
     paths = segment_paths(path)
-    journal = join_segments(paths, read_segments(paths, distrusted))
+    journal = replace(join_segments(path, paths, read_segments(paths, distrusted)), laser_table=laser_table)
     manifest, stored = journal.manifest, journal.files.get(CALIBRATION_FILE)
     cameras = {name: camera_stream(journal, name) for name in manifest.cameras}
-    lidars = {name: lidar_stream(journal, name, laser_table) for name in manifest.lidars}
+    lidars = {name: lidar_stream(journal, name) for name in manifest.lidars}
     return Recording(
         str(path),
         "stereorig recording",
@@ -36,9 +39,20 @@ def open_native(path: Path, laser_table: Path | None = None, distrusted: Collect
         lidars,
         {name: RecordedNavigation(journal, name) for name in manifest.imus},
         calibration_from_json(stored.decode(), f"The calibration in {path}") if stored else None,
-        list(_notes(journal)),
+        list(dict.fromkeys(_notes(journal))),
         journal=journal,
     )
+
+
+def without_damage(recording: Recording, progress: Progress = no_progress) -> tuple[Recording, list[Path]]:
+    """Check every checksum. Gives the recording less what fails, and the finished segments that do."""
+    journal, failed = recording.journal, []
+    assert journal
+    for done, path in enumerate(journal.segments):
+        progress("Checking checksums", done, len(journal.segments))
+        if path not in journal.unfinished and not is_intact(path):
+            failed.append(path)
+    return open_native(recording.paths[0], journal.laser_table, failed) if failed else recording, failed
 
 
 def _sets(journal: Journal, cameras: dict[str, CameraStream], lidars: dict[str, LidarStream]) -> FrameTable:
@@ -60,3 +74,4 @@ def _notes(journal: Journal) -> Iterator[str]:
         )
     for event in journal.events_of("damage"):
         yield event.text
+    yield from journal.missing

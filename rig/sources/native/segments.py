@@ -1,6 +1,6 @@
 """Finding a recording's segments, and joining their indexes into one journal."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -44,7 +44,7 @@ def read_segments(paths: Sequence[Path], distrusted: Collection[Path] = ()) -> l
     return segments
 
 
-def join_segments(paths: Sequence[Path], segments: Sequence[Segment]) -> Journal:
+def join_segments(source: Path, paths: Sequence[Path], segments: Sequence[Segment]) -> Journal:
     manifest = _joined_manifest(segments) if segments else NO_SENSORS
     shifts_ns = [manifest.utc_ahead_ns - segment.manifest.utc_ahead_ns for segment in segments]
 
@@ -59,18 +59,19 @@ def join_segments(paths: Sequence[Path], segments: Sequence[Segment]) -> Journal
         for segment, shift_ns in zip(segments, shifts_ns, strict=True)
         for event in segment.index.events
     ]
-    missing = _missing_segments(segments, stamps)
+    holes = list(holes_between(segments, stamps).values())
+    ends = list(_missing_ends(source, segments)) if segments and source.is_dir() else []
     whole = {segment.path for segment in segments if segment.finished}
     return Journal(
         manifest,
         stamps,
         {name: table(f"/{name}/clock_stamp") for name in stamps},
         table(TRIGGER_TOPIC),
-        sorted(events + missing, key=lambda event: event.time_ns),
+        sorted(events + holes, key=lambda event: event.time_ns),
         {name: data for segment in segments for name, data in segment.files.items()},
         [segment.path for segment in segments],
         [path for path in paths if path not in whole],
-        [event.text for event in missing],
+        [event.text for event in holes] + ends,
     )
 
 
@@ -121,15 +122,27 @@ def _joined_table(topic: str, segments: Sequence[Segment], shifts_ns: Sequence[i
     return values[np.argsort(values[:, 0], kind="stable")].view([(name, "<i8") for name in names])[:, 0]
 
 
-def _missing_segments(segments: Sequence[Segment], stamps: dict[str, Table]) -> list[Event]:
-    events = []
+def holes_between(segments: Sequence[Segment], stamps: Mapping[str, Table]) -> dict[Path, Event]:
+    """For each segment that is cut off before the next, or after which some are missing."""
+    events = {}
     for place, (first, second) in enumerate(pairwise(segments)):
-        if missing := second.manifest.segment - first.manifest.segment - 1:
+        missing = second.manifest.segment - first.manifest.segment - 1
+        if missing or not first.finished:
             before = [t["time_ns"][t["segment"] <= place] for t in stamps.values()]
             after = [t["time_ns"][t["segment"] > place] for t in stamps.values()]
             start_ns = min((int(times[-1]) for times in before if len(times)), default=0)
             end_ns = max((int(times[0]) for times in after if len(times)), default=start_ns)
-            what = "A segment is" if missing == 1 else f"{missing} segments are"
+            what = f"{missing} segments are" if missing > 1 else "A segment is" if missing else "Data is"
             text = f"{what} missing between {first.path.name} and {second.path.name}."
-            events.append(Event(start_ns or end_ns, "damage", "", text, True, end_ns - (start_ns or end_ns)))
+            events[first.path] = Event(
+                start_ns or end_ns, "damage", "", text, True, end_ns - (start_ns or end_ns)
+            )
     return events
+
+
+def _missing_ends(folder: Path, segments: Sequence[Segment]) -> Iterator[str]:
+    if segments[0].manifest.segment:
+        yield f"The segments before {segments[0].path.name} are missing from {folder}."
+    stopped = any(event.kind == "stopped" for segment in segments[-2:] for event in segment.index.events)
+    if segments[-1].finished and not stopped:
+        yield f"The segments after {segments[-1].path.name} are missing from {folder}."

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from rig.mcap.messages import decode_image, decode_velodyne_scan
 from rig.recordings.journal import Journal
 from rig.recordings.streams import CameraStream, LidarStream, Scan
 from rig.recordings.velodyne import scan_from_packets
+from rig.sources.images.read_ahead import ImageSequence
 from rig.sources.native.segments import read_item
 from rig.storage.compact import restored
 from rig.storage.manifest import laser_table_file
@@ -33,16 +33,21 @@ def camera_stream(journal: Journal, name: str) -> CameraStream:
         pixels = decode_image(message.parts[0])
         return restored(pixels, bool(entry and entry.bayer)) if compact else pixels.copy()
 
-    stream = CameraStream(stamps["time_ns"] + _pulse_corrections_ns(journal, name), read)
+    times_ns = stamps["time_ns"] + _pulse_corrections_ns(journal, name)
+    stream = CameraStream(times_ns, ImageSequence(read, len(stamps)))
     if entry is None:
         return stream
     offset_px = entry.offset_x, entry.offset_y
     return replace(stream, bayer=entry.bayer, bits=entry.bits, serial=entry.serial, offset_px=offset_px)
 
 
-def lidar_stream(journal: Journal, name: str, laser_table: Path | None) -> LidarStream:
+def lidar_stream(journal: Journal, name: str) -> LidarStream:
     stamps, entry = journal.stored(name), journal.manifest.lidars[name]
-    table = table_or_model(laser_table)[0] or journal.files.get(laser_table_file(name), b"").decode() or None
+    table = (
+        table_or_model(journal.laser_table)[0]
+        or journal.files.get(laser_table_file(name), b"").decode()
+        or None
+    )
 
     @cache
     def decoder() -> PointDecoder:

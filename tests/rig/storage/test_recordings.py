@@ -1,0 +1,238 @@
+"""Our own recordings: whole, cut, damaged and repaired, as we and other people's readers see them."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mcap.reader import make_reader
+from mcap_ros2.decoder import DecoderFactory
+from rosbags.highlevel import AnyReader
+
+import stereorig
+from rig.storage.compact import compacted, restored
+from rig.storage.manifest import Manifest
+from rig.storage.occupancy import occupy
+from tests.rig.drives import drive, true_ns
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    controls = stereorig.Controls()
+    controls.mark("<b>café</b> $x$")
+    return drive(tmp_path_factory.mktemp("whole"), 3, recording={"segment_s": 1}, controls=controls)
+
+
+@pytest.fixture
+def copy(original, tmp_path):
+    return shutil.copytree(original.recording.paths[0], tmp_path / "Straße 7")
+
+
+def frames(recording):
+    return [(name, true_ns(image)) for frame_set in recording for name, image in frame_set.images.items()]
+
+
+def foreign_counts(folder):
+    with AnyReader([folder]) as bag:
+        counts = dict.fromkeys(bag.topics, 0)
+        for connection, _, data in bag.messages():
+            bag.deserialize(data, connection.msgtype)
+            counts[connection.topic] += 1
+        assert counts == {topic: found.msgcount for topic, found in bag.topics.items()}
+    decoded = 0
+    for path in folder.glob("*.mcap"):
+        with path.open("rb") as file:
+            reader = make_reader(file, validate_crcs=True, decoder_factories=[DecoderFactory()])
+            decoded += sum(1 for _ in reader.iter_decoded_messages())
+    assert decoded == sum(counts.values())
+    return counts
+
+
+def spoil(path, offset, size=1):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        data = file.read(size)
+        file.seek(offset)
+        file.write(bytes(byte ^ 0xFF for byte in data))
+
+
+def test_rosbags_and_mcap_read_it(original):
+    recording = original.recording
+    counts = foreign_counts(recording.paths[0])
+    assert counts["/left/image_raw"] == len(recording)
+    assert counts["/lidar/packets"] == len(recording.lidars["lidar"])
+    with AnyReader([recording.paths[0]]) as bag:
+        connection, _, data = next(bag.messages(bag.topics["/right/image_raw"].connections))
+        image = bag.deserialize(data, connection.msgtype)
+    assert (image.encoding, image.step) == ("bayer_rggb8", 64)
+    assert np.array_equal(image.data.reshape(40, 64), recording[0].images["right"])
+    stamp_ns = image.header.stamp.sec * 10**9 + image.header.stamp.nanosec
+    assert stamp_ns == recording.cameras["right"].times_ns[0]
+
+
+def test_each_segment_stands_alone(original, tmp_path):
+    segments = original.recording.journal.segments
+    assert len(segments) >= 3
+    alone = stereorig.open_recording(shutil.copy(segments[1], tmp_path / "mine.mcap"))
+    assert {"rig.toml", "left.pfs", "right.pfs", "lidar.yaml"} <= alone.journal.files.keys()
+    assert (
+        len(alone[3].scan) > 100_000
+        and alone[3].pose is not None
+        and set(alone[3].images) == {"left", "right"}
+    )
+    assert not stereorig.describe_recording(alone).gaps
+
+
+def test_poses_follow_the_true_route(original):
+    from rig.simulation.world.route import vehicle_motion
+
+    recording = original.recording
+    true_s = [true_ns(frame_set.images["left"]) / 1e9 for frame_set in recording]
+    truth, found = vehicle_motion("street", true_s).T_world_vehicle, np.array([f.pose for f in recording])
+    assert np.abs((found - found[0])[:, :3, 3] - (truth - truth[0])[:, :3, 3]).max() < 2e-3
+    assert np.abs(found[:, :3, :3] - truth[:, :3, :3]).max() < 1e-4
+
+
+@pytest.mark.parametrize("zeros", [0, 70_000])
+def test_a_recording_cut_anywhere_opens_and_is_repaired(original, copy, zeros):
+    *_, last = sorted(copy.glob("*.mcap"))
+    whole, everything, kept = last.read_bytes(), frames(original.recording), []
+    for size in [0, 5, 40, 700, *np.linspace(20_000, len(whole) - 1, 9, dtype=int)]:
+        last.write_bytes(whole[:size] + bytes(zeros))
+        (copy / "metadata.yaml").unlink(missing_ok=True)
+        cut = stereorig.open_recording(copy)
+        before = frames(cut)
+        assert set(before) <= set(everything) and "not finished" in cut.notes[0]
+        assert {gap.cause for gap in stereorig.describe_recording(cut).gaps} <= {"cut-off"}
+        kept.append(len(before))
+        stereorig.repair_recording(copy)
+        repaired = stereorig.describe_recording(stereorig.open_recording(copy), verify=True)
+        assert frames(repaired.recording) == before and repaired.damage == [] and not repaired.recording.notes
+    assert kept == sorted(kept) and kept[0] < kept[-1] == len(everything)
+    assert foreign_counts(copy)["/left/image_raw"] == len(original.recording)
+
+
+def test_a_lone_segment_cut_before_its_first_chunk_is_empty(copy):
+    for path in sorted(copy.iterdir())[3:]:
+        path.unlink()
+    (copy / "segment_00000.mcap").write_bytes(b"\x89MCA")
+    assert stereorig.describe_recording(stereorig.open_recording(copy)).summary["frame_sets"] == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*is damaged at byte")
+@pytest.mark.parametrize("within", [3, 60], ids=["its length", "its data"])
+@pytest.mark.parametrize("finished", [True, False])
+def test_one_damaged_chunk_costs_that_chunk_alone(original, copy, cli, within, finished):
+    stamp = original.recording.journal.stamps["right"][14]
+    path = copy / f"segment_{stamp['segment']:05d}.mcap"
+    spoil(path, stamp["chunk"] + within)
+    if not finished:
+        path.write_bytes(path.read_bytes()[:-10])
+    expected = [frame for frame in frames(original.recording) if frame != frames(original.recording)[29]]
+    assert frames(stereorig.open_recording(copy)) == expected
+
+    report = cli("info", copy, "--verify", "--json", status=1).json
+    assert [(gap["sensor"], gap["count"], gap["cause"]) for gap in report["gaps"]] == [
+        ("right", 1, "damaged")
+    ]
+    assert report["verified"] is False and path.name in report["damage"][0]
+
+    (set_aside,) = stereorig.repair_recording(copy).set_aside
+    info = stereorig.describe_recording(stereorig.open_recording(copy), verify=True)
+    assert frames(info.recording) == expected and info.damage == [] and set_aside.stat().st_size > 100
+    assert [gap.cause for gap in info.gaps] == ["damaged"]
+    assert foreign_counts(copy)["/right/image_raw"] == len(original.recording) - 1
+
+
+def test_a_damaged_image_names_its_file_and_spares_an_export(original, copy, cli, tmp_path):
+    stamp = original.recording.journal.stamps["left"][2]
+    spoil(copy / "segment_00000.mcap", stamp["chunk"] + 60)
+    with pytest.raises(stereorig.DamagedItem, match=r"segment_00000\.mcap is damaged.*one image of left"):
+        stereorig.open_recording(copy)[2].images["left"]
+    for kind in ("kitti", "mcap"):
+        result = cli("export", copy, tmp_path / kind, "--format", kind, "--frames", "0-4", "--json").json
+        assert result["frame_sets"] >= 4 and "damaged" in " ".join(result["notes"])
+
+
+def test_verify_sees_any_changed_byte_and_no_damage_stops_a_replay(original, copy):
+    path = copy / "segment_00001.mcap"
+    size, everything = path.stat().st_size, frames(original.recording)
+    random = np.random.default_rng(1)
+    for offset in [0, 12, 50, 300, size - 1, size - 20, size - 200, *random.integers(size, size=12)]:
+        spoil(path, offset)
+        info = stereorig.describe_recording(stereorig.open_recording(copy), verify=True)
+        assert info.damage, offset
+        assert len(frames(info.recording)) >= len(everything) - 1
+        spoil(path, offset)
+    assert stereorig.describe_recording(stereorig.open_recording(copy), verify=True).damage == []
+
+
+@pytest.mark.parametrize("which", [0, 1, -1])
+def test_a_segment_that_was_not_copied_is_missed(copy, which):
+    sorted(copy.glob("*.mcap"))[which].unlink()
+    info = stereorig.describe_recording(stereorig.open_recording(copy), verify=True)
+    assert "missing" in info.damage[0]
+    assert {gap.cause for gap in info.gaps} <= {"damaged", "cut-off"} and (info.gaps or which != 1)
+
+
+def test_repair_leaves_a_whole_recording_alone_and_refuses_one_in_use(copy):
+    before = {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in copy.iterdir()}
+    assert not stereorig.repair_recording(copy).rewritten
+    assert before == {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in copy.iterdir()}
+    occupy(copy)
+    with pytest.raises(stereorig.InputError, match="being written"):
+        stereorig.repair_recording(copy)
+
+
+def test_segments_of_two_recordings_are_not_mixed(copy, tmp_path):
+    other = drive(tmp_path, 0.5, mode="software", lidar=False, imu=None).recording.journal.segments[0]
+    shutil.copy(other, copy / "segment_00009.mcap")
+    with pytest.raises(stereorig.InputError, match="different recordings"):
+        stereorig.open_recording(copy)
+
+
+def test_a_newer_version_is_refused_by_name(original):
+    values = json.loads(original.recording.journal.manifest.to_json())
+    with pytest.raises(stereorig.InputError, match="version 2"):
+        Manifest.from_json(json.dumps(values | {"version": 2}).encode(), "it")
+
+
+@pytest.mark.parametrize("pixel_format", ["BayerRG8", "Mono12", "BayerRG12p"])
+def test_compact_images_come_back_exact_and_export_as_standard(tmp_path, cli, pixel_format):
+    options = {"cameras": {"left": {"pixel_format": pixel_format}}, "mode": "gps-clock", "lidar": False}
+    standard, compact = (
+        drive(tmp_path / images, 0.5, recording={"images": images}, **options).recording
+        for images in ("standard", "compact")
+    )
+    cli("export", compact.paths[0], tmp_path / "out.mcap", "--format", "mcap")
+    exported = stereorig.open_recording(tmp_path / "out.mcap")
+    assert len(standard) == 5 and foreign_counts(compact.paths[0])["/left/image_compact"] == 5
+    for sets in zip(standard, compact, exported, strict=True):
+        assert all(np.array_equal(sets[0].images["left"], other.images["left"]) for other in sets[1:])
+        assert all(np.array_equal(sets[0].colour("left"), other.colour("left")) for other in sets[1:])
+
+
+@given(st.integers(1, 9), st.integers(1, 9), st.sampled_from([np.uint8, np.uint16]), st.booleans())
+def test_compacting_is_lossless(height, width, kind, mosaic):
+    pixels = np.random.default_rng(height).integers(np.iinfo(kind).max + 1, size=(height, width), dtype=kind)
+    assert np.array_equal(restored(compacted(pixels, mosaic), mosaic), pixels)
+
+
+def test_the_report_is_one_page_in_which_text_stays_text(copy, cli, tmp_path):
+    printed = cli("info", copy, "--report", tmp_path / "report.html").stdout
+    page = (tmp_path / "report.html").read_text()
+    assert "<b>café</b> $x$" in printed and "&lt;b&gt;café&lt;/b&gt; $x$" in page and "<b>" not in page
+    assert page.count("data:image/png") == 2 and "http" not in page.split("data:image")[0]
+
+
+def test_a_segment_cut_short_by_a_bad_copy_stays_explained(copy):
+    path = copy / "segment_00001.mcap"
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    for _ in ("as it is", "repaired"):
+        gaps = stereorig.describe_recording(stereorig.open_recording(copy)).gaps
+        assert {(gap.sensor, gap.cause) for gap in gaps} == {
+            (n, "damaged") for n in ("left", "right", "lidar", "imu")
+        }
+        stereorig.repair_recording(copy)
