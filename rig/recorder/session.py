@@ -52,15 +52,13 @@ def record_with(
     controls = controls or Controls()
     check_request(rig, out, seconds, frames, overwrite)
 
-    def checking(stage: str, done: int, total: int) -> None:
-        if controls.stopping.is_set():
-            raise Cancelled("Stopped during the check; nothing was recorded.")
-        progress(stage, done, total)
-
     with LiveRig(rig, hardware) as live:
-        check = check_live(live, out, checking)
+        check = check_live(live, out, progress, controls.stopping.is_set)
+        # With no camera, what comes during the check is kept; a sensor's first data comes with an event.
+        if controls.stopping.is_set() and not live.intake.recent_events:
+            raise Cancelled("Stopped during the check; nothing was recorded.")
         controls.on_check(check)
-        if not check.go and not force:
+        if not (check.go or force or controls.stopping.is_set()):
             raise DeviceError(_no_go_text(check)) if any(f.absent for f in check.failures) else NoGo(check)
         check_request(rig, out, seconds, frames, overwrite)
         if out.exists() and any(out.iterdir()):

@@ -1,5 +1,6 @@
 """The tables of a rig file. `docs/rig-file.md` explains each key."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeVar
@@ -38,9 +39,10 @@ def plain_word(value: object) -> object:
 
 
 def _beside_rig_file(path: Path, info: ValidationInfo) -> Path:
-    path = (info.context or {}).get("folder", Path()) / Path(str(path).replace("\\", "/")).expanduser()
-    if not path.exists():
-        raise ValueError(f"{path} does not exist")
+    # os.path, because pathlib raises on an unknown user or an overlong name.
+    path = (info.context or {}).get("folder", Path()) / os.path.expanduser(str(path).replace("\\", "/"))  # noqa: PTH111
+    if not os.path.exists(path):  # noqa: PTH110
+        raise ValueError(f"{str(path)[:300]} does not exist")
     return path
 
 

@@ -1,5 +1,6 @@
 """Watching a live rig until it is ready, or has had its chance."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,7 +34,10 @@ class CheckResult:
         return {"go": self.go, "findings": [{key: getattr(f, key) for key in keys} for f in self.findings]}
 
 
-def check_live(live: LiveRig, folder: Path, progress: Progress) -> CheckResult:
+def check_live(
+    live: LiveRig, folder: Path, progress: Progress, hurried: Callable[[], bool] = lambda: False
+) -> CheckResult:
+    """Once `hurried()`, it waits for no sensor."""
     hardware = live.hardware
     started_ns = hardware.monotonic_ns()
     while True:
@@ -43,7 +47,7 @@ def check_live(live: LiveRig, folder: Path, progress: Progress) -> CheckResult:
         findings = [*check_cameras(live), *check_lidars(live), *check_imus(live), *check_clocks(live)]
         waited_s = (hardware.monotonic_ns() - started_ns) / SECOND
         patience_s = max(LEAST_WATCH_S, *(finding.patience_s for finding in findings))
-        if waited_s >= patience_s:
+        if waited_s >= patience_s or hurried():
             break
         progress("Waiting for the sensors", int(waited_s), int(patience_s) + 1)
     progress("Waiting for the sensors", 1, 1)

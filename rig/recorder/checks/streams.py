@@ -24,7 +24,9 @@ _WARNINGS = {1: "has a dirty lens", 2: "is above 58 °C", 4: "is below 5 °C"}
 
 def check_lidars(live: LiveRig) -> Iterator[Finding]:
     for task in live.lidars:
-        if task.problem or task.silent:
+        if task.silent and task.received and not task.problem:
+            yield _fallen_silent(live, task.name, "LiDAR")
+        elif task.problem or task.silent:
             quiet = f"LiDAR {task.name} sends nothing to UDP port {task.section.port}."
             yield absent(task.name, task.problem or f"{quiet} Check its power, its cable and the firewall.")
         elif task.stream.format is None:
@@ -35,6 +37,12 @@ def check_lidars(live: LiveRig) -> Iterator[Finding]:
             yield from _lidar(live, task)
         if task.links and isinstance(link := task.links[0], UdpLink):
             yield from _socket(task, link)
+
+
+def _fallen_silent(live: LiveRig, sensor: str, kind: str) -> Finding:
+    """With no camera, what it sent has been kept, and a no-go would throw that away."""
+    text, remedy = f"{kind} {sensor} sent for a moment, and has fallen silent.", "Check its power and cable."
+    return absent(sensor, f"{text} {remedy}") if live.cameras else warning(sensor, text, remedy)
 
 
 def _lidar(live: LiveRig, task: LidarTask) -> Iterator[Finding]:
@@ -99,6 +107,8 @@ def check_imus(live: LiveRig) -> Iterator[Finding]:
         name = f"GPS/IMU {task.name}"
         if task.problem:
             yield absent(task.name, task.problem)
+        elif task.silent and len(task.recent):
+            yield _fallen_silent(live, task.name, "GPS/IMU")
         elif task.silent and task.received_bytes:
             yield absent(
                 task.name,

@@ -1,10 +1,13 @@
 """The fault suite: no frame is ever put in the wrong set, and every loss is reported with its cause."""
 
 import errno
+import os
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
+import stereorig
 from rig.recorder import live_rig
 from rig.storage.disk import Disk
 from tests.rig.drives import drive, fault
@@ -247,3 +250,24 @@ def test_a_full_disk_ends_in_a_clean_stop(tmp_path, honest):
     assert 5 < len(done.recording) < 200 and not done.recording.notes
     assert "the disk is full" in done.events and {cause for _, cause in done.causes} <= {"cut-off"}
     assert (tmp_path / "drive" / "metadata.yaml").exists()
+
+
+def test_a_power_cut_costs_under_half_a_second(tmp_path):
+    synced = []
+
+    class WatchedDisk(Disk):
+        def sync(self, descriptor):
+            synced.append((self.now_ns(), os.fstat(descriptor).st_size))
+
+    def watch(hardware):
+        hardware.disk = WatchedDisk()
+        hardware.disk.now_ns = hardware.true_ns
+
+    done = run(tmp_path, seconds=3, prepare=watch)
+    (segment,), start_ns = done.recording.journal.segments, done.hardware.scenario.start_utc_ns
+    whole, during = segment.read_bytes(), [sync for sync in synced if 3.5e9 < sync[0] < 5.5e9]
+    assert len(during) >= 4
+    for (_, size), (cut_ns, _) in pairwise(during):
+        segment.write_bytes(whole[:size])
+        cut = stereorig.open_recording(segment)
+        assert cut_ns - (cut.table.times_ns[cut.complete][-1] - start_ns) < 0.5e9
