@@ -1,6 +1,7 @@
 """ROS 2 messages in CDR. These few are packed by hand because they carry nearly all the bytes."""
 
 import struct
+from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -48,22 +49,28 @@ def image_encoding(pixels: Pixels, bayer: str | None) -> str:
     return f"{layout}{8 * pixels.itemsize}"
 
 
-def encode_image(time_ns: int, frame_id: str, pixels: Pixels, bayer: str | None) -> list[Buffer]:
+def encode_image(
+    time_ns: int, frame_id: str, pixels: Pixels, bayer: str | None, data: Sequence[Buffer] | None = None
+) -> list[Buffer]:
+    """`data` takes the place of the pixels' own bytes."""
     height, width = pixels.shape[:2]
+    data = data or [np.ascontiguousarray(pixels).data.cast("B")]
     head = _header(time_ns, frame_id) + struct.pack("<II", height, width)
     head = _padded(head + _string(image_encoding(pixels, bayer)) + b"\x00")  # not big-endian
-    head += struct.pack("<II", pixels.nbytes // height, pixels.nbytes)
-    return [CDR + head, np.ascontiguousarray(pixels).data.cast("B")]
+    head += struct.pack("<II", pixels.nbytes // height, sum(map(len, data)))
+    return [CDR + head, *data]
 
 
-def decode_image(message: Buffer) -> Pixels:
-    """A read-only view of what `encode_image` wrote."""
+def decode_image(message: Buffer) -> tuple[Bytes, tuple[int, int], int]:
+    """Of a mono or Bayer image that `encode_image` wrote: its data, its shape and the bytes of a pixel."""
     at = _after_header(message)
     height, width, length = struct.unpack_from("<III", message, at)
-    encoding = bytes(message[at + 12 : at + 11 + length])
-    shape = (height, width, 3) if encoding.startswith(b"bgr") else (height, width)
-    start = _aligned(at + 12 + length + 1) + 8
-    return np.frombuffer(message, "<u2" if encoding.endswith(b"16") else "u1", offset=start).reshape(shape)
+    deep = message[at + 9 + length : at + 11 + length] == b"16"
+    return (
+        np.frombuffer(message, np.uint8, offset=_aligned(at + 12 + length + 1) + 8),
+        (height, width),
+        1 + deep,
+    )
 
 
 def encode_velodyne_scan(frame_id: str, rows: Bytes, times_ns: Integers) -> list[Buffer]:

@@ -3,6 +3,7 @@
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 import zstandard
 from zlib_ng.zlib_ng import crc32
@@ -32,6 +33,7 @@ _COMPRESSION = zstandard.ZstdCompressionParameters(
     target_length=0,
     write_content_size=1,
 )
+_BLOCK_BYTES = 1 << 17
 
 
 class McapWriter:
@@ -67,8 +69,8 @@ class McapWriter:
         place = struct.pack("<QQ", start, self.size - start)
         self._summary[Op.ATTACHMENT_INDEX].append(record(Op.ATTACHMENT_INDEX, place, times, size, names))
 
-    def write_chunk(self, messages: Sequence[Message]) -> int:
-        """Gives the chunk's offset in the file."""
+    def write_chunk(self, messages: Sequence[Message], noisy_end: bool = False) -> int:
+        """Gives the chunk's offset in the file. With `noisy_end`, the very last part is not worth compressing."""
         pieces: list[Buffer] = []
         entries: dict[int, bytes] = defaultdict(bytes)
         size = 0
@@ -80,24 +82,24 @@ class McapWriter:
             ]
             entries[channel] += struct.pack("<QQ", time_ns, size)
             size += length
-        content = b"".join(pieces)
-        stored = self._compressor.compress(content)
+        stored = self._compress(pieces, size, noisy_end)
+        stored_size, crc = sum(map(len, stored)), reduce(lambda crc, piece: crc32(piece, crc), pieces, 0)
         first_ns, last_ns = min(m.time_ns for m in messages), max(m.time_ns for m in messages)
-        length = CHUNK_HEAD.size + len(stored)
+        length = CHUNK_HEAD.size + stored_size
         head = CHUNK_HEAD.pack(
-            Op.CHUNK, length - PREFIX.size, first_ns, last_ns, size, crc32(content), ZSTD, len(stored)
+            Op.CHUNK, length - PREFIX.size, first_ns, last_ns, size, crc, ZSTD, stored_size
         )
         indexes = places = b""
         for channel, entry in entries.items():
             places += struct.pack("<HQ", channel, self.size + length + len(indexes))
             indexes += record(Op.MESSAGE_INDEX, struct.pack("<H", channel), counted(entry))
-        start = self._append(head, stored, indexes)
+        start = self._append(head, *stored, indexes)
         self._summary[Op.CHUNK_INDEX].append(
             record(
                 Op.CHUNK_INDEX,
                 struct.pack("<QQQQ", first_ns, last_ns, start, length),
                 counted(places),
-                struct.pack("<Q8sQQ", len(indexes), ZSTD, len(stored), size),
+                struct.pack("<Q8sQQ", len(indexes), ZSTD, stored_size, size),
             )
         )
         for message in messages:
@@ -120,6 +122,21 @@ class McapWriter:
         footer = FOOTER.pack(Op.FOOTER, 20, start, start + len(summary), 0, MAGIC)[:-12]
         covered = summary + offsets + footer
         self._append(data_end, covered, struct.pack("<I", crc32(covered)), MAGIC)
+
+    def _compress(self, pieces: Sequence[Buffer], size: int, noisy_end: bool) -> list[Buffer]:
+        if not noisy_end or len(pieces[-1]) < _BLOCK_BYTES:
+            return [self._compressor.compress(b"".join(pieces))]
+        # zstd would spend a millisecond on each megabyte to gain a few per cent, so its frame is left open
+        # and finished with raw blocks (RFC 8878, 3.1.1.2), which are not even copied.
+        stream, noise = self._compressor.compressobj(size), memoryview(pieces[-1])
+        stored: list[Buffer] = [
+            stream.compress(b"".join(pieces[:-1])),
+            stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK),
+        ]
+        for start in range(0, len(noise), _BLOCK_BYTES):
+            block = noise[start : start + _BLOCK_BYTES]
+            stored += [(len(block) << 3 | (start + len(block) == len(noise))).to_bytes(3, "little"), block]
+        return stored
 
     def _statistics(self) -> bytes:
         attachments, chunks = len(self._summary[Op.ATTACHMENT_INDEX]), len(self._summary[Op.CHUNK_INDEX])

@@ -26,7 +26,7 @@ from rig.storage import manifest as files
 from rig.storage.manifest import Manifest
 from rig.storage.segment import topic_schema
 from rig.storage.stamps import Event
-from rig.storage.writer import RecordingWriter
+from rig.storage.writer import RecordingWriter, image_compactor
 from rig.sync.clocks import RigClock
 
 LEAST_QUEUE_BYTES = 150_000_000
@@ -103,8 +103,9 @@ class LiveRig:
         return self.intake.set_bytes * self.rig.trigger.rate_hz + min(packets, 25e6) + 10_000
 
     def __enter__(self) -> Self:
+        # These are slow the first time, when they would hold the interpreter lock from the trigger.
+        image_compactor(self.rig.recording.images)
         for topic in self._manifest.topics:
-            # Slow the first time, when it would hold the interpreter lock from the trigger.
             topic_schema(topic)
         tasks: dict[str, Step] = {f"sensor {sensor.name}": sensor.step for sensor in self.sensors}
         tasks |= {"trigger": self.trigger.step} if self.cameras else {}

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from rig.mcap.records import Buffer
 
+MOST_BUFFERS = 1024  # in one system call
+
 
 class Disk:
     """The system calls, apart so that tests can make them slow or fail."""
 
     def write(self, descriptor: int, buffers: Sequence[Buffer], offset: int) -> int:
-        return os.pwritev(descriptor, buffers, offset)
+        return os.pwritev(descriptor, buffers[:MOST_BUFFERS], offset)
 
     def sync(self, descriptor: int) -> None:
         os.fdatasync(descriptor)

@@ -24,6 +24,9 @@ class SegmentWriter:
         self.channels = {
             topic: self.mcap.add_channel(topic, topic_schema(topic)) for topic in manifest.topics
         }
+        self._images = {
+            channel for topic, channel in self.channels.items() if leaf(topic).startswith("image")
+        }
 
     def describe(self, manifest: Manifest, files: Mapping[str, bytes]) -> None:
         """Attach what is new or has changed. Of two attachments with one name, the later counts."""
@@ -33,7 +36,7 @@ class SegmentWriter:
                 self._attach(name, data)
 
     def write_chunk(self, chunk: Sequence[Message]) -> None:
-        self._index.add(self.mcap.write_chunk(chunk), chunk)
+        self._index.add(self.mcap.write_chunk(chunk, noisy_end=chunk[-1].channel in self._images), chunk)
 
     def finish(self) -> None:
         # A second copy of each file, so that damage at one end of the segment costs nothing.

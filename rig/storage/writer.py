@@ -2,10 +2,12 @@
 
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from drivers.links import Arrivals
 from foundation.arrays import Bytes, Integers, Pixels
@@ -13,7 +15,6 @@ from foundation.timescales import format_instant
 from rig.mcap.bag_metadata import METADATA_FILE, BagFile, bag_metadata
 from rig.mcap.messages import encode_image, encode_string, encode_velodyne_scan
 from rig.mcap.records import Buffer, Message
-from rig.storage.compact import compacted
 from rig.storage.disk import Disk, GrowingFile, replace_text, sync_folder
 from rig.storage.manifest import EVENTS_TOPIC, Manifest, segment_name
 from rig.storage.occupancy import occupy
@@ -25,12 +26,25 @@ LOG_FILE = "record.log"
 BALLAST_BYTES = 16 << 20
 
 
+def image_compactor(images: str) -> Callable[[Pixels, bool], Sequence[Buffer]] | None:
+    """Ready to use. The first call takes seconds, to import numba and compile."""
+    if images != "compact":
+        return None
+    from rig.storage.compact import Compactor
+
+    compact = Compactor()
+    for kind in (np.uint8, np.uint16):
+        compact(np.zeros((2, 2), kind), True)
+    return compact
+
+
 class RecordingWriter:
     """Takes instants on the recorder's timeline. `sync` may be called from a second thread."""
 
     def __init__(self, folder: Path, manifest: Manifest, files: Mapping[str, bytes], disk: Disk) -> None:
         self.folder = folder
         self._manifest, self._files, self._disk = manifest, files, disk
+        self._compact = image_compactor(manifest.images)
         self._finished: list[BagFile] = []
         self._finished_bytes = 0
         folder.mkdir(parents=True, exist_ok=True)
@@ -64,10 +78,10 @@ class RecordingWriter:
             self._segment.describe(replace(manifest, segment=len(self._finished)), files)
 
     def write_frame(self, camera: str, stamp: FrameStamp, pixels: Pixels, bayer: str | None) -> None:
-        leaf = "image_raw"
-        if self._manifest.images == "compact":
-            leaf, pixels = "image_compact", compacted(pixels, bayer is not None)
-        image = encode_image(stamp.time_ns + self._manifest.utc_ahead_ns, camera, pixels, bayer)
+        leaf, data = (
+            ("image_compact", self._compact(pixels, bool(bayer))) if self._compact else ("image_raw", None)
+        )
+        image = encode_image(stamp.time_ns + self._manifest.utc_ahead_ns, camera, pixels, bayer, data)
         self.write_stamp(f"/{camera}/frame_stamp", stamp, {f"/{camera}/{leaf}": image})
 
     def write_scan(

@@ -1,5 +1,6 @@
 """A recorded camera's or LiDAR's stream."""
 
+import struct
 from dataclasses import replace
 from functools import cache
 
@@ -17,7 +18,6 @@ from rig.recordings.streams import CameraStream, LidarStream, Scan
 from rig.recordings.velodyne import scan_from_packets
 from rig.sources.images.read_ahead import ImageSequence
 from rig.sources.native.segments import read_item
-from rig.storage.compact import restored
 from rig.storage.manifest import laser_table_file
 from rig.sync.states import ClockState, TriggerSource
 
@@ -30,8 +30,15 @@ def camera_stream(journal: Journal, name: str) -> CameraStream:
 
     def read(index: int) -> Pixels:
         (message,) = read_item(journal, stamps[index], f"one image of {name}")
-        pixels = decode_image(message.parts[0])
-        return restored(pixels, bool(entry and entry.bayer)) if compact else pixels.copy()
+        try:
+            data, shape, itemsize = decode_image(message.parts[0])
+            if not compact:
+                return data.view(f"<u{itemsize}").reshape(shape).copy()
+            from rig.storage.compact import restored  # numba is slow to import
+
+            return restored(data, shape, itemsize, bool(entry and entry.bayer))
+        except (ValueError, struct.error):
+            raise InputError(f"Image {index} of {name} was not written by stereorig.") from None
 
     times_ns = stamps["time_ns"] + _pulse_corrections_ns(journal, name)
     stream = CameraStream(times_ns, ImageSequence(read, len(stamps)))

@@ -5,14 +5,12 @@ import shutil
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 from rosbags.highlevel import AnyReader
 
 import stereorig
-from rig.storage.compact import compacted, restored
+from rig.simulation.footage import LoopedFootage
 from rig.storage.manifest import Manifest
 from rig.storage.occupancy import occupy
 from tests.rig.drives import drive, true_ns
@@ -214,12 +212,6 @@ def test_compact_images_come_back_exact_and_export_as_standard(tmp_path, cli, pi
         assert all(np.array_equal(sets[0].colour("left"), other.colour("left")) for other in sets[1:])
 
 
-@given(st.integers(1, 9), st.integers(1, 9), st.sampled_from([np.uint8, np.uint16]), st.booleans())
-def test_compacting_is_lossless(height, width, kind, mosaic):
-    pixels = np.random.default_rng(height).integers(np.iinfo(kind).max + 1, size=(height, width), dtype=kind)
-    assert np.array_equal(restored(compacted(pixels, mosaic), mosaic), pixels)
-
-
 def test_the_report_is_one_page_in_which_text_stays_text(copy, cli, tmp_path):
     printed = cli("info", copy, "--report", tmp_path / "report.html").stdout
     page = (tmp_path / "report.html").read_text()
@@ -236,3 +228,19 @@ def test_a_segment_cut_short_by_a_bad_copy_stays_explained(copy):
             (n, "damaged") for n in ("left", "right", "lidar", "imu")
         }
         stereorig.repair_recording(copy)
+
+
+@pytest.mark.parametrize("images", ["standard", "compact"])
+def test_large_noisy_frames_are_read_alike_by_us_and_by_others(tmp_path, images):
+    noise = np.random.default_rng(0).integers(4096, size=(2, 512, 640), dtype=np.uint16)
+    done = drive(
+        tmp_path,
+        0.3,
+        prepare=lambda hardware: setattr(hardware, "footage", LoopedFootage({"left": noise})),
+        cameras={"left": {"width": 640, "height": 512, "pixel_format": "BayerRG12"}},
+        mode="gps-clock",
+        lidar=False,
+        recording={"images": images},
+    )
+    assert sum(np.array_equal(f.images["left"], frame) for f in done.recording for frame in noise) == 3
+    assert foreign_counts(tmp_path / "drive")["/left/frame_stamp"] == 3

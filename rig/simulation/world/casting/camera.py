@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from calibration.cameras import Camera
 from foundation.arrays import Floats, Floats32, Integers, Mask
-from rig.simulation.world.casting.execution import inlined, kernel, on_all_cores
+from foundation.compiled import inlined, kernel, on_all_cores
 from rig.simulation.world.casting.lighting import light_along
 from rig.simulation.world.casting.stage import Moment
 from rig.simulation.world.casting.tracing import BUNDLE, Rays, trace

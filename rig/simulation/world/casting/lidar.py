@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from foundation.arrays import Floats, Floats32, Integers
-from rig.simulation.world.casting.execution import on_all_cores
+from foundation.compiled import on_all_cores
 from rig.simulation.world.casting.sensor import LUMINANCE
 from rig.simulation.world.casting.stage import Stage
 from rig.simulation.world.casting.surfaces import surfaces_at

@@ -3,7 +3,7 @@
 import numpy as np
 
 from foundation.arrays import Floats, Floats32, Integers
-from rig.simulation.world.casting.execution import kernel
+from foundation.compiled import kernel
 from rig.simulation.world.casting.stage import Moment
 from rig.simulation.world.casting.surfaces import surfaces_at
 from rig.simulation.world.casting.tracing import MISS, Rays, trace

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from foundation.arrays import Floats32, Pixels
-from rig.simulation.world.casting.execution import on_all_cores
+from foundation.compiled import on_all_cores
 
 BLUR_PX = 0.7
 FULL_SCALE_ELECTRONS = 12_000

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from foundation.arrays import Floats, Floats32, Integers, Table
-from rig.simulation.world.casting.execution import inlined, kernel
+from foundation.compiled import inlined, kernel
 from rig.simulation.world.casting.stage import Moment
 from rig.simulation.world.scenery.solids import Shape
 
