@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from calibration.boards.boards import Chessboard
+from calibration.boards.kinds import Chessboard
 from foundation.arrays import Floats, Pixels
 
 _SEARCH_SIDE_PX = 1100  # the longest side of the first image searched
@@ -97,7 +97,7 @@ def _numbered(grey: Pixels, grid: Floats, board: Chessboard) -> Floats:
     """Seen from the front, with a dark first square if a turn gives one, and else as upright as can be."""
     if _cross(grid[0, -1] - grid[0, 0], grid[-1, 0] - grid[0, 0]) < 0:
         grid = grid[::-1]
-    turned = [grid.reshape(-1, 2)[turn].reshape(grid.shape) for turn in board.turns]
+    turned = [grid.reshape(-1, 2)[turn].reshape(grid.shape) for turn in _turns(board)]
     best = min(turned, key=lambda option: (_contrast(grey, option).sum() < 0, option[0, 0].sum()))
     return best.reshape(-1, 2)
 
@@ -109,3 +109,10 @@ def _steps(grid: Floats) -> tuple[Floats, Floats]:
 
 def _cross(a: Floats, b: Floats) -> Floats:
     return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+
+
+def _turns(board: Chessboard) -> list[Floats]:
+    grid = np.arange(board.rows * board.columns).reshape(board.rows, board.columns)
+    return [
+        np.rot90(grid, quarter).ravel() for quarter in (range(4) if board.rows == board.columns else (0, 2))
+    ]

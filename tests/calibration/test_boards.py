@@ -34,8 +34,6 @@ def test_a_board_is_read_in_metres(text):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("charuco:8x11:24mm:18.75mm:4X4_1000", "not supported yet"),
-        ("april_6x6.yaml", "not supported yet"),
         ("9x6", "Write it like chessboard:9x6:25mm"),
         ("chessboard:9x6:25", "unit"),
         ("chessboard:9x6:24,5mm", "decimal point"),

@@ -4,7 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from calibration.boards.boards import Board, parse_board
+from calibration.boards.boards import parse_board
+from calibration.boards.kinds import Chessboard
 from calibration.calibration import Calibration
 from calibration.cameras import Camera
 from calibration.geometry import make_transform
@@ -48,6 +49,7 @@ _VIEWS = [
 def board_scenery(calibration: Calibration, seed: int) -> Scenery:
     """The street without its traffic. The one moving body is the board, in the frame of its `corners`."""
     board = parse_board(BOARD_SPEC)
+    assert isinstance(board, Chessboard)
     nominal = true_calibration({"camera": (1920, 1200)}, None, None, seed)
     pair = list((calibration.cameras or nominal.cameras).values())[:2]
     T_world_rig = vehicle_motion("board", 0.0).T_world_vehicle[0] @ T_vehicle_rig(calibration)
@@ -65,7 +67,7 @@ def _view_at(time_s: float) -> int:
     return int(np.floor(time_s / BOARD_HOLD_S + 0.5 + 1e-9))
 
 
-def _chessboard(board: Board) -> Solid:
+def _chessboard(board: Chessboard) -> Solid:
     side = board.square_m
     half_u, half_v = (board.columns + 1) * side / 2, (board.rows + 1) * side / 2
     squares = Tiles(
@@ -84,7 +86,7 @@ def _chessboard(board: Board) -> Solid:
     return Solid(Shape.BLOCK, size_m, Material(grey(0.82), grain=0.0, tiles=(squares,)), T_board_solid)
 
 
-def _T_rig_board(board: Board, pair: list[Camera], T_world_rig: Floats, view: int, seed: int) -> Floats:
+def _T_rig_board(board: Chessboard, pair: list[Camera], T_world_rig: Floats, view: int, seed: int) -> Floats:
     watchers, across, down, distance_m, *tilt_deg = _VIEWS[view % len(_VIEWS)]
     random = np.random.default_rng([seed, view % 2**32])
     angles_deg = np.array([*tilt_deg, 0.0]) + random.uniform(-1, 1, 3) * (5, 5, 12)
