@@ -29,7 +29,6 @@ def main() -> None:
     text = arguments.rig.read_text() + '[recording]\nimages = "compact"\n' * arguments.compact
     if arguments.rate_hz:
         text = re.sub(r"mode = .*\nrate_hz = .*", f'mode = "gps-clock"\nrate_hz = {arguments.rate_hz}', text)
-        text = re.sub(r"packet_delay_us = .*\n", "", text)  # at this rate each camera has a link of its own
     with TemporaryDirectory(dir=arguments.folder) as folder:
         Path(folder, "rig.toml").write_text(text)
         summary, samples = record(Path(folder), arguments.seconds)

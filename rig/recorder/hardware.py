@@ -5,6 +5,7 @@ The simulated rig replaces parts of it, down to a virtual clock on which an hour
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -21,7 +22,8 @@ Step = Callable[[], int]
 class Hardware:
     def __init__(self) -> None:
         self.disk = Disk()
-        self.crash: Exception | None = None  # of a task, which is then called no more
+        # By task. A fault of our own in one of them is no reason to end a drive, so it is called again.
+        self.crashes: deque[tuple[str, Exception]] = deque(maxlen=100)
         self._threads: list[threading.Thread] = []
         self._stopping = threading.Event()
         self._transports: dict[str, Transport] = {}
@@ -78,8 +80,10 @@ class Hardware:
             thread.join()
 
     def _repeat(self, step: Step) -> None:
-        try:
-            while not self._stopping.is_set():
-                time.sleep(min(max(step(), 0) / SECOND, 0.2))
-        except Exception as error:
-            self.crash = self.crash or error
+        while not self._stopping.is_set():
+            try:
+                pause_ns = step()
+            except Exception as error:
+                self.crashes.append((threading.current_thread().name, error))
+                pause_ns = SECOND
+            time.sleep(min(max(pause_ns, 0) / SECOND, 0.2))

@@ -1,6 +1,7 @@
 """One recording, from the check to the last byte."""
 
 import shutil
+import traceback
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,8 +68,6 @@ def record_with(
         reason, fault = _run(live, start_ns, controls)
         live.end(reason, fault)
         _drain(live)
-    if hardware.crash:
-        raise hardware.crash
     failure = live.storage.failure
     return RecordResult(out, _status(live, start_ns), failure or reason, not failure, check)
 
@@ -91,8 +90,13 @@ def _run(live: LiveRig, start_ns: int, controls: Controls) -> tuple[str, bool]:
             markers += 1
             text = " ".join(controls.markers.popleft().split())[:LONGEST_MARKER]
             live.intake.note("marker", "", text or f"marker {markers}")
-        if live.hardware.crash or live.storage.failure:
-            return live.storage.failure or "a fault in stereorig", True
+        while live.hardware.crashes:
+            task, error = live.hardware.crashes.popleft()
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            text = f"stereorig failed in its task '{task}' ({error!r} in {place.name}), and goes on. Please report it."
+            live.intake.report("internal", task, text)
+        if live.storage.failure:
+            return live.storage.failure, True
         if controls.stopping.is_set():
             return "the operator asked for it", False
         if live.clock.now() >= live.intake.end_ns:

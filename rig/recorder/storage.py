@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Mapping
 from enum import Enum
+from functools import partial
 
 from foundation.timescales import MILLISECOND, SECOND
 from rig.settings.sections import RecordingSection
@@ -66,10 +67,10 @@ class Storage:
         writer = self.writer
         while writer and self._queue:
             write, size, may_open_segment = self._queue.popleft()
-            if not self._broken:
-                self._guarded(lambda: self._write(writer, write, may_open_segment))  # noqa: B023  called at once
             with self._counting:
                 self.queued_bytes -= size
+            if not self._broken:
+                self._guarded(partial(self._write, writer, write, may_open_segment))
         return WRITE_EVERY_NS
 
     def sync_step(self) -> int:

@@ -189,6 +189,7 @@ class SimulationSection(Section):
     host_error_s: float = Field(0.0, ge=-1e9, le=1e9)
     head_wander: float = Field(0.02, ge=0, le=0.1)
     dual_return: bool = False
+    shared_link: bool = False
     faults: tuple[FaultSection, ...] = ()
 
 

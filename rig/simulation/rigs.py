@@ -14,7 +14,7 @@ def simulated_vehicle(
     cameras = "".join(
         f'[sensors.{name}]\nkind = "camera"\ntransport = "gige"\nserial = "{serial}"\n'
         f'pixel_format = "BayerRG8"\nwidth = {width_px}\nheight = {height_px}\n'
-        "packet_size = 8192\npacket_delay_us = 66\n\n"
+        "packet_size = 8192\n\n"
         for name, serial in (("left", 20000001), ("right", 20000002))
     )
     text = (

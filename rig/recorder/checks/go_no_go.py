@@ -42,8 +42,8 @@ def check_live(
     started_ns = hardware.monotonic_ns()
     while True:
         hardware.wait(LOOK_EVERY_NS)
-        if hardware.crash:
-            raise hardware.crash
+        if hardware.crashes:
+            raise hardware.crashes[0][1]
         findings = [*check_cameras(live), *check_lidars(live), *check_imus(live), *check_clocks(live)]
         waited_s = (hardware.monotonic_ns() - started_ns) / SECOND
         patience_s = max(LEAST_WATCH_S, *(finding.patience_s for finding in findings))

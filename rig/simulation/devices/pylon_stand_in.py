@@ -26,7 +26,8 @@ class SimulatedInstantCamera:
         self._power_ons = body.power_ons
         info = {"SerialNumber": body.serial, "ModelName": f"simulated {body.family}"}
         if body.family != "ace USB":
-            info |= {"IpAddress": "127.0.0.1", "SubnetMask": "255.255.255.0", "Interface": "127.0.0.1"}
+            port = "shared" if body.scenario.settings.shared_link else body.name
+            info |= {"IpAddress": "127.0.0.1", "SubnetMask": "255.255.255.0", "Interface": port}
         self.DeviceInfo = SimpleNamespace(to_dict=lambda: info)
         self.StreamGrabber = NodeMap({"Statistic_Failed_Buffer_Count": Feature(read=lambda: body.failed)})
 

@@ -71,7 +71,14 @@ def test_the_wrong_ptp_timescale_is_found(tmp_path):
 
 def test_a_link_that_cannot_carry_the_cameras(tmp_path):
     large = {name: {"width": 1920, "height": 1200} for name in ("left", "right")}
-    result = check(tmp_path, mode="gps-clock", cameras=large, lidar=False, trigger={"rate_hz": 30})
+    result = check(
+        tmp_path,
+        mode="gps-clock",
+        cameras=large,
+        lidar=False,
+        trigger={"rate_hz": 30},
+        simulation={"shared_link": True},
+    )
     assert "carries 138 of its 125 MB/s" in failures(result)
 
 

@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 
 import stereorig
+from rig.recorder.intake import Intake
 from tests.conftest import ROOT
 from tests.drivers.oxts.vendor import assert_matches_vendor
 from tests.rig.drives import rig_text
@@ -201,3 +202,18 @@ def test_an_existing_output_is_never_harmed(tmp_path, rig, cli):
     assert "already exists" in cli("init", "lab", tmp_path / "out/thesis.txt", status=2).stderr
     assert "not a stereorig recording" in cli("repair", tmp_path / "out", status=2).stderr
     assert [path.read_text() for path in (tmp_path / "out").iterdir()] == ["mine"]
+
+
+def test_a_fault_of_our_own_in_one_task_does_not_end_the_drive(tmp_path, rig, monkeypatch):
+    add_frame, calls = Intake.add_frame, []
+
+    def faulty(intake, *arguments):
+        calls.extend([1] * intake.accepting)
+        if len(calls) == 3:
+            raise KeyError("oops")
+        add_frame(intake, *arguments)
+
+    monkeypatch.setattr(Intake, "add_frame", faulty)
+    assert stereorig.record(rig(SMALL_RIG), tmp_path / "out", frames=8, force=True).finished
+    recording = stereorig.open_recording(tmp_path / "out")
+    assert len(recording) >= 8 and "KeyError('oops')" in recording.journal.events_of("internal")[0].text
