@@ -1,0 +1,1 @@
+"""Where a board lies in an image, and which point is which."""

@@ -1,0 +1,1 @@
+"""Measuring a board's points to a fraction of a pixel, and confirming them."""

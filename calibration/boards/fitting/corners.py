@@ -1,0 +1,78 @@
+"""Fitting the corners where two dark and two light areas meet, and deciding which fits to believe."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from calibration.boards.fitting.local_maps import local_maps, narrowest_px
+from calibration.boards.fitting.pyramid import Pyramid
+from calibration.boards.fitting.symmetry import ASYMMETRY, CONTRAST, ERROR_PX, LIKENESS, fit_symmetry
+from foundation.arrays import Floats, Mask
+
+_MOST_ASYMMETRY = 0.3
+_LEAST_LIKENESS = 0.3
+_ROUGH_BAND_PX = 3.0
+_FINE_REACH_PX = 45.0  # an edge over twice as long is measured in a halved image
+_PASSES = ((2.6, 0.1), (1.3, 0.05))
+
+
+@dataclass(frozen=True)
+class Window:
+    """The cross about a corner in which the pattern is symmetric, in periods of the pattern."""
+
+    reach: float  # along each edge
+    band: float  # to either side of it
+    probe: float  # how far from the edge its two sides are still plain
+
+
+def rough_corners(pyramid: Pyramid, maps: Floats, signs: Floats, window: Window) -> tuple[Floats, Floats]:
+    """The corners near the maps' guesses, and their asymmetry, which is infinite where there is none.
+
+    `signs` is +1 where the side towards (+u, +v) is to be dark.
+    """
+    near = Window(min(window.reach, 1.6 * window.band), window.band, window.probe)
+    levels = np.log2(np.fmax(narrowest_px(maps) * window.probe / _ROUGH_BAND_PX, 1))
+    pixels, scores = _fit(pyramid, maps, levels, near, 1.2, 0.05)
+    return pixels, np.where(
+        _confirmed(pixels, scores, maps, signs, 1.2 * window.band), scores[:, ASYMMETRY], np.inf
+    )
+
+
+def exact_corners(
+    pyramid: Pyramid, places: Floats, pixels: Floats, signs: Floats, window: Window
+) -> tuple[Floats, Mask]:
+    """Rough corners measured in the whole window. Each pass has the edges' curves from the one before."""
+    good = np.ones(len(places), bool)
+    for spacing_px, settled_px in _PASSES:
+        maps = local_maps(places[good], pixels[good], places)
+        maps[good, 0] = pixels[good]
+        size_px = np.fmax(narrowest_px(maps), 1e-9)
+        levels = np.log2(np.maximum(size_px * window.reach / _FINE_REACH_PX, 1))
+        spacing_px = min(spacing_px, float(np.median(size_px)) * window.band / 3)
+        pixels, scores = _fit(pyramid, maps, levels, window, spacing_px, settled_px)
+        good = _confirmed(pixels, scores, maps, signs, window.band / 2)
+    return pixels, good
+
+
+def _fit(
+    pyramid: Pyramid, maps: Floats, levels: Floats, window: Window, spacing_px: float, settled_px: float
+) -> tuple[Floats, Floats]:
+    pixels, scores = np.empty((len(maps), 2)), np.empty((len(maps), 4))
+    whole_levels = levels.clip(0, len(pyramid.levels) - 1).astype(int)
+    for level in set(whole_levels.tolist()):
+        chosen = whole_levels == level
+        scaled, found = maps[chosen] / 2**level, np.full((chosen.sum(), 4), np.nan)
+        image = pyramid.levels[level]
+        fit_symmetry(image, scaled, window.reach, window.band, window.probe, spacing_px, settled_px, found)
+        found[:, ERROR_PX] *= 2**level
+        pixels[chosen], scores[chosen] = scaled[:, 0] * 2**level, found
+    return pixels, scores
+
+
+def _confirmed(pixels: Floats, scores: Floats, maps: Floats, signs: Floats, farthest: float) -> Mask:
+    return (
+        (scores[:, ASYMMETRY] < _MOST_ASYMMETRY)
+        & (scores[:, LIKENESS] > _LEAST_LIKENESS)
+        & (scores[:, CONTRAST] * signs > 0)
+        & (np.hypot(*(pixels - maps[:, 0]).T) < farthest * np.sqrt((maps[:, 1:3] ** 2).sum(axis=(1, 2)) / 2))
+    )

@@ -1,0 +1,228 @@
+"""The corner fit: the point about which the pattern looks the same when turned by half a circle.
+
+Blur, bloom and any tone curve keep that symmetry, so they do not move the result. Perspective and the lens do
+not keep it, so opposite samples are placed through the local map. A slope of the light is solved for. Samples
+lie in a cross along the two edges, where the information is.
+"""
+
+import numpy as np
+
+from foundation.arrays import Bytes, Floats
+from foundation.compiled import inlined, kernel
+
+ASYMMETRY, CONTRAST, LIKENESS, ERROR_PX = range(4)
+_ARM_STEPS = 12
+_MOST_SAMPLES_ALONG, _MOST_SAMPLES_ACROSS = 96, 12
+_UNKNOWNS = 4  # the shift, and the slope of the light
+
+
+@kernel
+def fit_symmetry(
+    image: Bytes,
+    maps: Floats,
+    reach: float,
+    widest: float,
+    probe: float,
+    spacing_px: float,
+    settled_px: float,
+    scores: Floats,
+) -> None:
+    """Move each `maps[n, 0]` to its corner and fill `scores[n]`, whose ASYMMETRY is left alone on failure."""
+    system, arms = np.empty((_UNKNOWNS, _UNKNOWNS + 1)), np.empty((2, 2))
+    for n in range(len(maps)):
+        local = maps[n]
+        for arm in range(2):
+            _measure_arm(image, local, arm, reach, widest, probe, arms)
+        tolerance, slope_x, slope_y = 1e3, 0.0, 0.0
+        for _ in range(10):
+            misfit, spread, contrast, count = _sum_pairs(
+                image, local, arms, spacing_px, tolerance, slope_x, slope_y, system
+            )
+            if not (count >= 8 and spread > 0.5):
+                break
+            weakest = _solve(system)
+            step = np.hypot(system[0, -1], system[1, -1])
+            if not step < 1e3:
+                break
+            share = min(1.0, 1.5 / step)
+            local[0, 0] += share * system[0, -1]
+            local[0, 1] += share * system[1, -1]
+            slope_x, slope_y = system[2, -1], system[3, -1]
+            # Dirt and glints are weighed down, once it is known what misfit is usual here.
+            was_robust, tolerance = tolerance < 1e3, 2.5 * misfit + 0.05 * spread
+            if step < settled_px and (was_robust or misfit < 0.1 * spread):
+                scores[n, ASYMMETRY] = misfit / (2 * spread)
+                scores[n, CONTRAST] = 2 * contrast
+                scores[n, LIKENESS] = abs(contrast) / spread
+                scores[n, ERROR_PX] = misfit / np.sqrt(weakest)
+                break
+
+
+@inlined
+def _measure_arm(
+    image: Bytes, local: Floats, arm: int, reach: float, widest: float, probe: float, arms: Floats
+) -> None:
+    """Set `arms[arm]` to how far the edge runs both ways unbroken, and to a half-width that holds its blur."""
+    width_px = _width_px(local, arm)
+    band = widest
+    if probe >= widest:  # nothing else lies beside the edge, so a narrower band loses nothing
+        enough = 0.9 * _step_across(image, local, arm, 0.45 * reach, widest)
+        band = min(widest, 2.5 / width_px)
+        while band < widest and _step_across(image, local, arm, 0.45 * reach, band) < enough:
+            band *= 1.3
+        band = min(widest, 1.6 * band)
+    length, strongest = reach, 0.0
+    for k in range(2, _ARM_STEPS + 3):
+        along = reach * k / _ARM_STEPS
+        step = _step_across(image, local, arm, along, min(probe, band))
+        strongest = max(strongest, step)
+        if reach > 2 * widest and along > widest and step < 0.4 * strongest:
+            length = min(reach, max(along - reach / _ARM_STEPS - band, widest))
+            break
+    arms[arm, 0], arms[arm, 1] = length, band
+
+
+@inlined
+def _step_across(image: Bytes, local: Floats, arm: int, along: float, aside: float) -> float:
+    """The lesser of the contrasts across an edge, at this distance to either side of the corner."""
+    ahead = _shade(image, local, arm, along, aside) - _shade(image, local, arm, along, -aside)
+    behind = _shade(image, local, arm, -along, -aside) - _shade(image, local, arm, -along, aside)
+    return min(abs(ahead), abs(behind)) if ahead * behind > 0 else 0.0
+
+
+@inlined
+def _shade(image: Bytes, local: Floats, arm: int, along: float, aside: float) -> float:
+    x, y, dx, dy = _pair(local, arm, along, aside)
+    return _sample(image, x + dx, y + dy)[0] if _inside(image, x + dx, y + dy) else np.nan
+
+
+@inlined
+def _sum_pairs(
+    image: Bytes,
+    local: Floats,
+    arms: Floats,
+    spacing_px: float,
+    tolerance: float,
+    slope_x: float,
+    slope_y: float,
+    system: Floats,
+) -> tuple[float, float, float, float]:
+    """Fill the normal equations. Gives the RMS misfit, the shades' spread, their signed contrast and the count."""
+    xx = xy = xa = xb = xr = yy = ya = yb = yr = aa = ab = ar = bb = br = 0.0
+    count = misfits = shades = squares = signs = signed = 0.0
+    for arm in range(2):
+        length, band = arms[arm, 0], arms[arm, 1]
+        start = 0.0 if arm == 0 else arms[0, 1]  # the first arm covers the middle
+        along_px = (length - start) * np.hypot(local[1 + arm, 0], local[1 + arm, 1])
+        band_px = band * _width_px(local, arm)
+        if not (along_px > 0 and band_px > 0):
+            continue
+        steps = int(min(along_px / spacing_px + 1, _MOST_SAMPLES_ALONG))
+        half = int(min(band_px / spacing_px + 1, _MOST_SAMPLES_ACROSS))
+        for i in range(steps):
+            along = start + (i + 0.5) * (length - start) / steps
+            stagger = 0.25 + 0.5 * (i & 1)  # so that the samples do not beat with the pixels
+            for j in range(-half, half):
+                aside = (j + stagger) * band / half
+                x, y, dx, dy = _pair(local, arm, along, aside)
+                if not (_inside(image, x + dx, y + dy) and _inside(image, x - dx, y - dy)):
+                    continue
+                one, one_x, one_y = _sample(image, x + dx, y + dy)
+                other, other_x, other_y = _sample(image, x - dx, y - dy)
+                shade, r = (one + other) / 2, one - other
+                gx, gy, a, b = other_x - one_x, other_y - one_y, shade * dx, shade * dy
+                misfit = (r - a * slope_x - b * slope_y) ** 2
+                weight = tolerance**2 / (tolerance**2 + misfit)
+                wx, wy, wa, wb = weight * gx, weight * gy, weight * a, weight * b
+                xx, xy, xa, xb, xr = xx + wx * gx, xy + wx * gy, xa + wx * a, xb + wx * b, xr + wx * r
+                yy, ya, yb, yr = yy + wy * gy, ya + wy * a, yb + wy * b, yr + wy * r
+                aa, ab, ar, bb, br = aa + wa * a, ab + wa * b, ar + wa * r, bb + wb * b, br + wb * r
+                sign = 1.0 if j < 0 else -1.0
+                count, misfits, shades, squares = (
+                    count + 1,
+                    misfits + misfit,
+                    shades + shade,
+                    squares + shade**2,
+                )
+                signs, signed = signs + sign, signed + sign * shade
+    rows = (xx, xy, xa, xb, xr), (xy, yy, ya, yb, yr), (xa, ya, aa, ab, ar), (xb, yb, ab, bb, br)
+    for i in range(_UNKNOWNS):
+        for j in range(_UNKNOWNS + 1):
+            system[i, j] = rows[i][j]
+    mean = shades / count
+    return (
+        np.sqrt(misfits / count),
+        np.sqrt(squares / count - mean**2),
+        (signed - signs * mean) / count,
+        count,
+    )
+
+
+@inlined
+def _solve(system: Floats) -> float:
+    """Gauss-Jordan, leaving the solution in the last column. Gives the least information on the shift."""
+    weakest = 0.0
+    for pivot in range(_UNKNOWNS - 1, -1, -1):
+        if pivot == 1:
+            xx, xy, yy = system[0, 0], system[0, 1], system[1, 1]
+            weakest = (xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)
+        scale = 1 / system[pivot, pivot]
+        for j in range(_UNKNOWNS + 1):
+            system[pivot, j] *= scale
+        for i in range(_UNKNOWNS):
+            factor = system[i, pivot] if i != pivot else 0.0
+            for j in range(_UNKNOWNS + 1):
+                system[i, j] -= factor * system[pivot, j]
+    return weakest
+
+
+@inlined
+def _pair(local: Floats, arm: int, along: float, aside: float) -> tuple[float, float, float, float]:
+    """The pixels of an offset and its opposite, as their middle and the way from there to the first."""
+    u, v = (along, aside) if arm == 0 else (aside, along)
+    return (
+        local[0, 0] + u * u * local[3, 0] + u * v * local[4, 0] + v * v * local[5, 0],
+        local[0, 1] + u * u * local[3, 1] + u * v * local[4, 1] + v * v * local[5, 1],
+        u * local[1, 0] + v * local[2, 0],
+        u * local[1, 1] + v * local[2, 1],
+    )
+
+
+@inlined
+def _width_px(local: Floats, arm: int) -> float:
+    """The width of a unit square at right angles to this arm."""
+    area = abs(local[1, 0] * local[2, 1] - local[1, 1] * local[2, 0])
+    return area / np.hypot(local[1 + arm, 0], local[1 + arm, 1])
+
+
+@inlined
+def _inside(image: Bytes, x: float, y: float) -> bool:
+    return (x >= 0.5) & (y >= 0.5) & (x < image.shape[1] - 1.51) & (y < image.shape[0] - 1.51)
+
+
+@inlined
+def _sample(image: Bytes, x: float, y: float) -> tuple[float, float, float]:
+    """Shade and gradient of the quadratic B-spline. Bilinear samples would pull towards the pixels' edges."""
+    column, row = np.uint32(x - 0.5), np.uint32(y - 0.5)
+    s, t = x - 0.5 - column, y - 0.5 - row
+    top, top_x = _spline(*_three(image, row, column), s)
+    middle, middle_x = _spline(*_three(image, row + np.uint32(1), column), s)
+    bottom, bottom_x = _spline(*_three(image, row + np.uint32(2), column), s)
+    shade, by_y = _spline(top, middle, bottom, t)
+    return shade, _spline(top_x, middle_x, bottom_x, t)[0], by_y
+
+
+@inlined
+def _three(image: Bytes, row: np.uint32, column: np.uint32) -> tuple[float, float, float]:
+    # Unsigned indices spare the test for counting from the end.
+    return (
+        np.float64(image[row, column]),
+        np.float64(image[row, column + np.uint32(1)]),
+        np.float64(image[row, column + np.uint32(2)]),
+    )
+
+
+@inlined
+def _spline(a: float, b: float, c: float, t: float) -> tuple[float, float]:
+    rise, bend = b - a, (a - 2 * b + c) * t
+    return (a + b) / 2 + t * (rise + bend / 2), rise + bend
