@@ -33,7 +33,7 @@ def open_native(path: Path, laser_table: Path | None = None, distrusted: Collect
     return Recording(
         str(path),
         "stereorig recording",
-        (path,),
+        tuple(dict.fromkeys([path, *paths])),
         _sets(journal, cameras, lidars),
         cameras,
         lidars,

@@ -244,3 +244,11 @@ def test_large_noisy_frames_are_read_alike_by_us_and_by_others(tmp_path, images)
     )
     assert sum(np.array_equal(f.images["left"], frame) for f in done.recording for frame in noise) == 3
     assert foreign_counts(tmp_path / "drive")["/left/frame_stamp"] == 3
+
+
+@pytest.mark.parametrize("command", [("info", "--report"), ("export", "--format", "mcap")])
+def test_no_output_replaces_a_segment_of_its_source(copy, cli, command):
+    segment = copy / "segment_00001.mcap"
+    before = segment.read_bytes()
+    assert "the input" in cli(command[0], copy, *command[1:], segment, "--overwrite", status=2).stderr
+    assert segment.read_bytes() == before
