@@ -22,6 +22,7 @@ from rig.sync.states import ClockState, TriggerSource
 
 RETRY_NS = 500 * MILLISECOND
 SILENT_NS = 3 * SECOND
+PAUSE_NS = 200 * MILLISECOND  # beyond a period; the cameras owe nothing for a longer step between triggers
 FRAME_OWED_NS = SECOND  # after which a camera with no clock is taken to have missed its trigger
 LOCK_WAIT_S = 0.05
 
@@ -65,7 +66,7 @@ class CameraTask:
         self._gains_db: deque[tuple[int, float]] = deque(maxlen=50)  # with the time from which each held
         self._recent_ns: deque[int] = deque(maxlen=200)
         self._owed_ns: int | None = None  # the trigger that a camera with no clock has yet to answer
-        self._connections = self._starts = self._heard_ns = 0
+        self._connections = self._starts = self._expected_ns = self._unanswered_ns = 0
         self._using = threading.Lock()
 
     def step(self) -> int:
@@ -138,6 +139,7 @@ class CameraTask:
             start_delay_ns=self.start_delay_ns,
         )
         self._connections += 1
+        self._unanswered_ns = 0
         self._intake.note("connected", self.name, f"{camera.name} is connected.")
         self.camera, self.problem = camera, None
         return camera
@@ -152,14 +154,16 @@ class CameraTask:
     def _arm(self, camera: BaslerCamera) -> None:
         wanted = self.triggering.wanted(self.time.clock.ptp_status)
         camera.start(wanted)
-        self.armed, self._owed_ns, self._heard_ns = wanted, None, self._clock.now()
+        self.armed, self._owed_ns = wanted, None
         self._starts += 1
 
     def _serve(self, camera: BaslerCamera) -> None:
         self._apply_exposure(camera)
         self.time.follow(camera)
+        before_ns, self._expected_ns = self._expected_ns, self._intake.expected_ns
+        self._unanswered_ns += min(self._expected_ns - before_ns, self._trigger.period_ns + PAUSE_NS)
         while (frame := camera.retrieve()) is not None:
-            self._heard_ns = self._clock.now()
+            self._unanswered_ns = 0
             if isinstance(frame, FailedFrame):
                 self.failed += 1
                 self._owed_ns = None
@@ -173,12 +177,11 @@ class CameraTask:
         )
         if owed_for_ns > FRAME_OWED_NS + (camera.exposure.time_us or 0) * MICROSECOND:
             self._intake.report("missed", self.name, f"{camera.name} did not answer a trigger.")
-            heard_ns = self._heard_ns
             self._arm(camera)  # empties its queue, so that the frame cannot turn up as the next trigger's
-            self._heard_ns = heard_ns
         elif self.armed != self.triggering.wanted(self.time.clock.ptp_status):
             self._arm(camera)
-        if self._intake.expected_ns - self._heard_ns > SILENT_NS + 2 * self._trigger.period_ns:
+            self._unanswered_ns = 0
+        if self._unanswered_ns > SILENT_NS + 2 * self._trigger.period_ns:
             raise DeviceError(
                 f"{camera.name} is triggered but sends no frames. Check its cable and packet size."
             )

@@ -271,3 +271,17 @@ def test_a_power_cut_costs_under_half_a_second(tmp_path):
         segment.write_bytes(whole[:size])
         cut = stereorig.open_recording(segment)
         assert cut_ns - (cut.table.times_ns[cut.complete][-1] - start_ns) < 0.5e9
+
+
+def test_a_pause_in_the_pulses_disconnects_no_camera(tmp_path):
+    """As at a red light, when pulses come by distance. Afterwards one camera is always heard first."""
+
+    def pause(hardware):
+        for body in hardware.bodies.values():
+            body._due_triggers = lambda now_ns, due=body._due_triggers: [
+                true_ns for true_ns in due(now_ns) if not 3e9 < true_ns < 8e9
+            ]
+
+    slower = fault("late", "right", 0, 100, amount_s=0.05)
+    done = run(tmp_path, slower, mode="line", imu=None, seconds=8, prepare=pause)
+    assert "sends no frames" not in done.events and done.recording.complete.all()
