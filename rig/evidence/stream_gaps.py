@@ -34,7 +34,11 @@ def scan_gaps(journal: Journal, name: str, events: Circumstances) -> Iterator[Ga
 
 def sample_gaps(journal: Journal, name: str, events: Circumstances) -> Iterator[Gap]:
     stamps = journal.stamps[name]
-    for start, end in runs((stamps["lost"] != 0) | (stamps["noise_bytes"] > 0)):
+    # After a dropout the minute is unknown for a while, and the loss is counted by the first batch with a time.
+    counted = stamps["lost"] > 0
+    for start, end in runs(stamps["last_utc_ns"] < 0):
+        counted[start:end] = counted[end : end + 1].any()
+    for start, end in runs(counted | (stamps["lost"] < 0) | (stamps["noise_bytes"] > 0)):
         if (lost := int(stamps["lost"][start:end].sum())) > 0:
             start_ns, end_ns = int(stamps["time_ns"][max(start - 1, 0)]), int(stamps["time_ns"][end - 1])
             cause = Cause.NOISE if stamps["noise_bytes"][start:end].any() else Cause.LOST
@@ -42,7 +46,7 @@ def sample_gaps(journal: Journal, name: str, events: Circumstances) -> Iterator[
             yield Gap(name, start_ns, end_ns, lost, "samples", Cause.DISCONNECTED if silent else cause)
     # Each batch is taken to have begun as long before its arrival as its samples span.
     batches = np.zeros(len(stamps), [("start_ns", "i8"), ("end_ns", "i8"), ("lost", "i8")])
-    batches["end_ns"], batches["lost"] = stamps["time_ns"], stamps["lost"]
+    batches["end_ns"], batches["lost"] = stamps["time_ns"], counted
     spans_ns = stamps["last_utc_ns"] - stamps["first_utc_ns"]
     batches["start_ns"] = stamps["time_ns"] - np.where(spans_ns > 0, spans_ns, RAGGED_END_NS)
     timed = (spans_ns > 0) & (stamps["samples"] > 1)

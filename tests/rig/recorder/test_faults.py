@@ -285,3 +285,15 @@ def test_a_pause_in_the_pulses_disconnects_no_camera(tmp_path):
     slower = fault("late", "right", 0, 100, amount_s=0.05)
     done = run(tmp_path, slower, mode="line", imu=None, seconds=8, prepare=pause)
     assert "sends no frames" not in done.events and done.recording.complete.all()
+
+
+@pytest.mark.parametrize("start_s", [4.0, 4.03, 4.06, 4.09])
+@pytest.mark.parametrize(
+    ("kind", "duration_s", "cause"), [("lost", 1.2, "lost"), ("unplugged", 2.5, "disconnected")]
+)
+def test_an_imu_dropout_is_one_gap(tmp_path, kind, duration_s, cause, start_s):
+    """After it, the minute is unknown until the next time channel, which may be a batch later."""
+    done = run(tmp_path, fault(kind, "imu", start_s, duration_s), mode="gps-clock", imu="udp")
+    (gap,) = done.info.gaps
+    assert (gap.cause, gap.count) == (cause, pytest.approx(100 * duration_s, abs=1))
+    assert (gap.start_ns - done.hardware.scenario.start_utc_ns) / 1e9 == pytest.approx(start_s, abs=0.15)
