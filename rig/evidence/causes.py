@@ -15,6 +15,7 @@ class Cause(StrEnum):
     LOST = "lost"
     LATE = "late"
     NOISE = "noise"
+    NOT_NAVIGATING = "not-navigating"
     MISSED_TRIGGER = "missed-trigger"
     SKIPPED_TRIGGER = "skipped-trigger"
     RESTARTED = "restarted"
@@ -30,6 +31,7 @@ EXPLANATIONS = {
     Cause.LOST: "lost on the way to the computer",
     Cause.LATE: "too late on arrival",
     Cause.NOISE: "spoilt by noise on the line",
+    Cause.NOT_NAVIGATING: "the unit was not navigating, as after a restart",
     Cause.MISSED_TRIGGER: "the camera missed its trigger",
     Cause.SKIPPED_TRIGGER: "the computer was too busy to send the trigger",
     Cause.RESTARTED: "the camera was restarted for another trigger, or after missing one",

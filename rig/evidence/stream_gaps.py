@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from drivers.oxts.layout import INITIALISING, LOCKED
 from foundation.arrays import Table
 from foundation.timescales import MILLISECOND, SECOND
 from rig.evidence.causes import Cause, Circumstances, Gap, runs
@@ -42,6 +43,8 @@ def sample_gaps(journal: Journal, name: str, events: Circumstances) -> Iterator[
         if (lost := int(stamps["lost"][start:end].sum())) > 0:
             start_ns, end_ns = int(stamps["time_ns"][max(start - 1, 0)]), int(stamps["time_ns"][end - 1])
             cause = Cause.NOISE if stamps["noise_bytes"][start:end].any() else Cause.LOST
+            if ((stamps["status"][start:end] < INITIALISING) | (stamps["status"][start:end] > LOCKED)).any():
+                cause = Cause.NOT_NAVIGATING
             silent = events.happened("disconnected", name, start_ns, end_ns)
             yield Gap(name, start_ns, end_ns, lost, "samples", Cause.DISCONNECTED if silent else cause)
     # Each batch is taken to have begun as long before its arrival as its samples span.

@@ -58,7 +58,7 @@ class NcomStamp(NamedTuple):
     posed: int  # samples that have a pose
     lost: int
     noise_bytes: int
-    status: int  # of the last sample
+    status: int  # the latest navigation status
     position_mode: int  # the latest that the unit gave
     clock: int
 

@@ -124,7 +124,7 @@ class ImuTask:
         times_ns, statuses = all_ns[new], table["status"][new]
         timed_ns = times_ns[times_ns >= 0]
         self._follow_clock(times_ns, statuses, host_ns)
-        self._follow_status(statuses[is_sample(table[new])])
+        self._follow_status([status for status in statuses.tolist() if status in layout.STATUS_NAMES])
         self._pass_on_pulses(table)
         noise_bytes, self._noise_bytes = (
             self.framer.skipped_bytes - self._noise_bytes,
@@ -158,10 +158,11 @@ class ImuTask:
             self.clock.fit.observe(int(times_ns[prompt][best]), int(host_ns[prompt][best]) - self._transit_ns)
             self.clock.claim_ns = 0
 
-    def _follow_status(self, statuses: Table) -> None:
-        if len(statuses) and (status := int(statuses[-1])) != self._status:
-            text = f"GPS/IMU {self.name} is {layout.STATUS_NAMES[status]}."
-            self._intake.note("navigation", self.name, text, fault=status < self._status)
+    def _follow_status(self, statuses: list[int]) -> None:
+        if statuses and (status := statuses[-1]) != self._status:
+            text = f"The state of GPS/IMU {self.name} is: {layout.STATUS_NAMES[status]}."
+            worse = status > layout.LOCKED or status < self._status <= layout.LOCKED
+            self._intake.note("navigation", self.name, text, fault=worse)
             self._status = status
 
     def _count_lost(self, known_ns: Integers, new_ns: Integers) -> int:

@@ -297,3 +297,10 @@ def test_an_imu_dropout_is_one_gap(tmp_path, kind, duration_s, cause, start_s):
     (gap,) = done.info.gaps
     assert (gap.cause, gap.count) == (cause, pytest.approx(100 * duration_s, abs=1))
     assert (gap.start_ns - done.hardware.scenario.start_utc_ns) / 1e9 == pytest.approx(start_s, abs=0.15)
+
+
+def test_an_imu_that_stops_navigating_has_lost_nothing_on_the_way(tmp_path):
+    done = run(tmp_path, fault("no-gps", "imu", 4, 1.5), mode="gps-clock")
+    assert done.causes == {("imu", "not-navigating")} and done.lacking("imu") == pytest.approx(150, abs=1)
+    events = done.recording.journal.events_of("navigation")
+    assert [("raw IMU data only" in event.text, event.fault) for event in events] == [(1, 1), (0, 0)]
