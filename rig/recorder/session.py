@@ -1,6 +1,5 @@
 """One recording, from the check to the last byte."""
 
-import shutil
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +8,16 @@ from foundation.errors import Cancelled, DeviceError, InputError, Refusal
 from foundation.outputs import check_output
 from foundation.progress import Progress, no_progress
 from foundation.timescales import MILLISECOND, SECOND
+from rig.mcap.bag_metadata import METADATA_FILE
 from rig.recorder.checks.go_no_go import CheckResult, check_live
 from rig.recorder.controls import Controls, Status
 from rig.recorder.hardware import Hardware
 from rig.recorder.live_rig import LiveRig
 from rig.settings.rig_file import Rig
+from rig.sources.native.segments import segment_paths
 from rig.storage.manifest import segment_name
 from rig.storage.occupancy import refuse_if_recording
+from rig.storage.writer import LOG_FILE
 
 STATUS_EVERY_NS = 100 * MILLISECOND
 LOG_EVERY_S = 60
@@ -62,8 +64,8 @@ def record_with(
         if not (check.go or force or controls.stopping.is_set()):
             raise DeviceError(_no_go_text(check)) if any(f.absent for f in check.failures) else NoGo(check)
         check_request(rig, out, seconds, frames, overwrite)
-        if out.exists() and any(out.iterdir()):
-            shutil.rmtree(out.resolve())
+        if out.exists():
+            _delete_recording(out)
         start_ns = live.begin(out.resolve(), seconds, frames, [finding.text for finding in check.failures])
         reason, fault = _run(live, start_ns, controls)
         live.end(reason, fault)
@@ -81,6 +83,13 @@ def check_request(rig: Rig, out: Path, seconds: float | None, frames: int | None
     if out.exists() and not (out.is_dir() and ((out / segment_name(0)).exists() or not any(out.iterdir()))):
         raise InputError(f"{out} is not a recording, so it will not be replaced by one. Choose another name.")
     refuse_if_recording(out)
+
+
+def _delete_recording(folder: Path) -> None:
+    """People keep calibrations, notes and other recordings beside the segments."""
+    remains = folder.glob("segment_*.unreadable*")
+    for path in (*segment_paths(folder), *remains, folder / METADATA_FILE, folder / LOG_FILE):
+        path.unlink(missing_ok=True)
 
 
 def _run(live: LiveRig, start_ns: int, controls: Controls) -> tuple[str, bool]:

@@ -17,9 +17,10 @@ import pytest
 
 import stereorig
 from rig.recorder.intake import Intake
+from rig.recorder.session import record_with
 from tests.conftest import ROOT
 from tests.drivers.oxts.vendor import assert_matches_vendor
-from tests.rig.drives import rig_text
+from tests.rig.drives import drive, rig_text, virtual_rig
 
 SMALL_RIG = rig_text(mode="gps-clock", lidar=False, imu=None)
 
@@ -217,3 +218,13 @@ def test_a_fault_of_our_own_in_one_task_does_not_end_the_drive(tmp_path, rig, mo
     assert stereorig.record(rig(SMALL_RIG), tmp_path / "out", frames=8, force=True).finished
     recording = stereorig.open_recording(tmp_path / "out")
     assert len(recording) >= 8 and "KeyError('oops')" in recording.journal.events_of("internal")[0].text
+
+
+def test_overwriting_spares_what_else_the_folder_holds(tmp_path):
+    old = drive(tmp_path, 3, mode="gps-clock", lidar=False, recording={"segment_s": 1}).recording.paths[0]
+    (old / "calibration.json").write_text("mine")
+    inner = drive(old, 1, mode="gps-clock", lidar=False).recording.paths[0]
+    rig, hardware = virtual_rig(mode="gps-clock", lidar=False)
+    record_with(hardware, rig, old, 0.5, overwrite=True)
+    assert (stored_sets(old), stored_sets(inner), (old / "calibration.json").read_text()) == (5, 10, "mine")
+    assert (old / "record.log").read_text().count("Recording started") == 1
