@@ -94,6 +94,7 @@ def _delete_recording(folder: Path) -> None:
 
 def _run(live: LiveRig, start_ns: int, controls: Controls) -> tuple[str, bool]:
     markers, next_log_s = 0, LOG_EVERY_S
+    live.hardware.wait(max(start_ns - live.clock.now(), 0))  # people and scripts act on the first status
     while True:
         while controls.markers:
             markers += 1

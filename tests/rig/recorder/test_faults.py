@@ -304,3 +304,14 @@ def test_an_imu_that_stops_navigating_has_lost_nothing_on_the_way(tmp_path):
     assert done.causes == {("imu", "not-navigating")} and done.lacking("imu") == pytest.approx(150, abs=1)
     events = done.recording.journal.events_of("navigation")
     assert [("raw IMU data only" in event.text, event.fault) for event in events] == [(1, 1), (0, 0)]
+
+
+def test_nothing_after_the_announced_start_is_left_out(tmp_path):
+    controls, told_ns = stereorig.Controls(), []
+
+    def listen(hardware):
+        controls.on_status = lambda status: told_ns.append(hardware.true_ns())
+
+    done = run(tmp_path, mode="gps-clock", seconds=1, prepare=listen, controls=controls)
+    first_ns = min(time_ns for time_ns in done.exposures_ns["left"] if time_ns >= told_ns[0])
+    assert done.recording.table.times_ns[0] - done.hardware.scenario.start_utc_ns <= first_ns + 1e6
