@@ -1,6 +1,7 @@
 """A recording's terminal: the status line, and the signals and keys that stop it or drop a marker."""
 
 import os
+import queue
 import shutil
 import signal
 import sys
@@ -8,19 +9,32 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Self
 
 from rig.recorder.controls import Controls, Status
 from ui.cli.console import plain
 
 PLAIN_EVERY_S = 10  # in a log, where a line cannot be overwritten
+MOST_WAITING_LINES = 1000
 
 
 class StatusLine:
-    """A terminal that has hung up must not end the recording with an error."""
+    """A terminal that has hung up or stalled must neither end the recording nor keep it from ending."""
 
     def __init__(self) -> None:
         self._terminal = sys.stderr.isatty()
         self._printed_s = -float("inf")
+        self._waiting: queue.Queue[str | None] = queue.Queue(MOST_WAITING_LINES)
+        self._printer = threading.Thread(target=self._print, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._printer.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._clear()
+        self._waiting.put(None)
+        self._printer.join()
 
     def progress(self, stage: str, done: int, total: int) -> None:
         self._show(f"{stage}...")
@@ -31,11 +45,11 @@ class StatusLine:
         self._show(str(status))
 
     def note(self, text: str) -> None:
-        self.clear()
+        self._clear()
         self._write(plain(text) + "\n")
         self._printed_s = -float("inf")
 
-    def clear(self) -> None:
+    def _clear(self) -> None:
         self._write("\r\x1b[K" if self._terminal else "")
 
     def _show(self, text: str) -> None:
@@ -46,8 +60,13 @@ class StatusLine:
             self._write(plain(text) + "\n")
 
     def _write(self, text: str) -> None:
-        with suppress(OSError):
-            os.write(2, text.encode(errors="replace"))
+        with suppress(queue.Full):
+            self._waiting.put_nowait(text)
+
+    def _print(self) -> None:
+        for text in iter(self._waiting.get, None):
+            with suppress(OSError):
+                os.write(2, text.encode(errors="replace"))
 
 
 @contextmanager

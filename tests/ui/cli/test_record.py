@@ -228,3 +228,21 @@ def test_overwriting_spares_what_else_the_folder_holds(tmp_path):
     record_with(hardware, rig, old, 0.5, overwrite=True)
     assert (stored_sets(old), stored_sets(inner), (old / "calibration.json").read_text()) == (5, 10, "mine")
     assert (old / "record.log").read_text().count("Recording started") == 1
+
+
+def test_a_stalled_terminal_does_not_keep_it_from_stopping(tmp_path, rig):
+    """As after Ctrl-S, or when an ssh connection dies without hanging up."""
+    ours, theirs = os.openpty()
+    command = [sys.executable, ROOT / "launch.py", "record", rig(SMALL_RIG), tmp_path / "out", "--force"]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        try:
+            wait_for((tmp_path / "out/record.log").exists)
+            os.write(ours, b"\x13")
+            seen = stored_sets(tmp_path / "out")
+            wait_for(lambda: stored_sets(tmp_path / "out") > seen + 8)
+            process.terminate()
+            wait_for((tmp_path / "out/metadata.yaml").exists)
+            os.write(ours, b"\x11")
+            assert process.wait(60) == 0
+        finally:
+            process.kill()

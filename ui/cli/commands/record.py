@@ -64,8 +64,7 @@ def record(
     from rig.recorder.controls import Controls
     from ui.cli.steering import StatusLine, steered
 
-    line, controls = StatusLine(), Controls()
-    with steered(controls):
+    with StatusLine() as line, steered(controls := Controls()):
         from rig import live
         from rig.evidence.info import describe_recording
         from rig.sources.opening import open_recording
@@ -75,11 +74,8 @@ def record(
                 line.note(text)
 
         controls.on_check, controls.on_status = checked, line.update
-        try:
-            result = live.record(rig, out, seconds, frames, force, overwrite, controls, line.progress)
-            line.update(result.status)
-        finally:
-            line.clear()
+        result = live.record(rig, out, seconds, frames, force, overwrite, controls, line.progress)
+        line.update(result.status)
     with open_recording(out) as recording:
         info = describe_recording(recording)
     summary = {"path": str(out), "stopped": result.stopped, "finished": result.finished}
