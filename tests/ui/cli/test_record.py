@@ -246,3 +246,13 @@ def test_a_stalled_terminal_does_not_keep_it_from_stopping(tmp_path, rig):
             assert process.wait(60) == 0
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize("connect", [os.openpty, os.pipe])
+def test_a_closed_terminal_or_pipe_is_no_failure(tmp_path, rig, connect):
+    ours, theirs = connect()
+    command = [sys.executable, ROOT / "launch.py", "record", rig(SMALL_RIG), tmp_path / "out", "--force"]
+    with subprocess.Popen([*command, "--frames", "3"], stdout=theirs, stderr=theirs) as process:
+        os.close(ours)
+        assert process.wait(60) == 0
+    assert stored_sets(tmp_path / "out") >= 3
