@@ -94,6 +94,11 @@ def _rewrite(segment: Segment, ending: Event | None) -> list[Path]:
         file.close()
         kept = _set_aside(path, holes)
         draft.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"{path} could not be rewritten: {error.strerror}. It is unchanged. Repairing needs room for "
+            f"a copy of it ({path.stat().st_size / 1e6:,.0f} MB): free some, or use another disk."
+        ) from error
     finally:
         file.close()
         draft.unlink(missing_ok=True)

@@ -30,7 +30,7 @@ class GrowingFile:
     """One thread appends while another syncs."""
 
     def __init__(self, path: Path, disk: Disk) -> None:
-        self._disk = disk
+        self._path, self._disk = path, disk
         self._descriptor: int | None = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
         self._size = self._synced = 0
         self._closing = threading.Lock()
@@ -44,7 +44,8 @@ class GrowingFile:
             done = self._disk.write(self._descriptor, buffers, self._size)
             while done < total:
                 done += self._disk.write(self._descriptor, [b"".join(buffers)[done:]], self._size + done)
-        except OSError:
+        except OSError as error:
+            error.filename = str(self._path)
             os.ftruncate(self._descriptor, self._size)
             raise
         self._size += total

@@ -1,7 +1,9 @@
 """Our own recordings: whole, cut, damaged and repaired, as we and other people's readers see them."""
 
 import json
+import resource
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -252,3 +254,13 @@ def test_no_output_replaces_a_segment_of_its_source(copy, cli, command):
     before = segment.read_bytes()
     assert "the input" in cli(command[0], copy, *command[1:], segment, "--overwrite", status=2).stderr
     assert segment.read_bytes() == before
+
+
+def test_a_repair_with_no_room_says_so_and_harms_nothing(copy, cli):
+    segment = copy / "segment_00001.mcap"
+    segment.write_bytes(before := segment.read_bytes()[:-100])
+    names = sorted(copy.iterdir())
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (len(before) // 2,) * 2)
+    errors = cli("repair", copy, status=2, preexec_fn=limit).stderr
+    assert f"{segment} could not be rewritten" in errors and "needs room" in errors
+    assert segment.read_bytes() == before and sorted(copy.iterdir()) == names
