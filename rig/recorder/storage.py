@@ -18,6 +18,7 @@ Description = tuple[Manifest, Mapping[str, bytes]]
 SMALL_ITEM_BYTES = 1000  # what a queued stamp or event takes in memory
 WRITE_EVERY_NS = 20 * MILLISECOND
 SYNC_EVERY_NS = 125 * MILLISECOND
+CACHED_QUEUES = 2  # how much may be written but not yet synced before it counts as queued
 
 
 class Priority(Enum):
@@ -55,7 +56,10 @@ class Storage:
         self._broken = False
 
     def has_room(self, size: int, priority: Priority) -> bool:
-        return self.queued_bytes + size <= self.capacity_bytes * priority.value
+        # The kernel would take gigabytes for a slow disk, all of which a power cut would cost.
+        cached = self.writer.unsynced_bytes if self.writer else 0
+        waiting = self.queued_bytes + max(cached - CACHED_QUEUES * self.capacity_bytes, 0)
+        return waiting + size <= self.capacity_bytes * priority.value
 
     def put(self, write: Write, size: int = SMALL_ITEM_BYTES, may_open_segment: bool = False) -> None:
         if size > SMALL_ITEM_BYTES or self.has_room(size, Priority.NOTES):

@@ -36,6 +36,10 @@ class GrowingFile:
         self._closing = threading.Lock()
         sync_folder(path.parent)
 
+    @property
+    def unsynced_bytes(self) -> int:
+        return self._size - self._synced
+
     def append(self, buffers: Sequence[Buffer]) -> None:
         """All or nothing."""
         assert self._descriptor is not None

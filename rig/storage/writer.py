@@ -68,6 +68,10 @@ class RecordingWriter:
     def total_bytes(self) -> int:
         return self._finished_bytes + self.segment_bytes
 
+    @property
+    def unsynced_bytes(self) -> int:
+        return self._file.unsynced_bytes
+
     def describe(self, manifest: Manifest, files: Mapping[str, bytes]) -> None:
         """A segment has one relation to UTC, so a change of that starts a new one."""
         stepped = manifest.utc_ahead_ns != self._manifest.utc_ahead_ns

@@ -315,3 +315,19 @@ def test_nothing_after_the_announced_start_is_left_out(tmp_path):
     done = run(tmp_path, mode="gps-clock", seconds=1, prepare=listen, controls=controls)
     first_ns = min(time_ns for time_ns in done.exposures_ns["left"] if time_ns >= told_ns[0])
     assert done.recording.table.times_ns[0] - done.hardware.scenario.start_utc_ns <= first_ns + 1e6
+
+
+def test_a_slow_disk_is_noticed_although_the_kernel_takes_every_write(tmp_path, monkeypatch):
+    """That is how a real one behaves: only syncing waits, while gigabytes gather in the page cache."""
+    monkeypatch.setattr(live_rig, "LEAST_QUEUE_BYTES", 0)
+    monkeypatch.setattr("rig.simulation.hardware._STALLS", {"sync": "slow-disk"})
+    noise = np.random.default_rng(0).integers(0, 256, (300, 500), np.uint8)
+
+    def noisy(hardware):
+        hardware.footage.photograph = lambda *shot: noise
+
+    cameras = {name: {"width": 500, "height": 300} for name in ("left", "right")}
+    options = MODES["gps-clock"] | {"faults": [fault("slow-disk", None, 3, 9)], "cameras": cameras}
+    done = drive(tmp_path, 11, noisy, **options)
+    assert done.causes == {("left", "slow-disk"), ("right", "slow-disk")} and done.recording.complete.all()
+    assert done.lacking("left") == pytest.approx(32, abs=5)
