@@ -117,11 +117,13 @@ def set_trigger(features: Features, trigger: Trigger) -> None:
     features.set("AcquisitionMode", "Continuous")
     features.set_if_present("AcquisitionFrameRateEnable", False)  # a rate limit swallows triggers
     features.set_if_present("SyncFreeRunTimerEnable", False)
+    for selector in features.choices("TriggerSelector"):  # a settings file may have switched any on
+        features.set("TriggerSelector", selector)
+        features.set_if_present("TriggerMode", "Off")
     features.set("TriggerSelector", "FrameStart")
     features.set_if_present("TriggerDelay", 0.0)
     features.set_if_present("TriggerDelayAbs", 0.0)
     if trigger.source == "timer" and features.first("SyncFreeRunTimerEnable"):
-        features.set("TriggerMode", "Off")
         features.set("SyncFreeRunTimerStartTimeLow", 0)
         features.set("SyncFreeRunTimerStartTimeHigh", 0)
         features.set("SyncFreeRunTimerTriggerRateAbs", float(trigger.rate_hz), 1e-3)

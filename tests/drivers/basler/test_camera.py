@@ -122,3 +122,13 @@ def test_both_generations_of_names_record_together(tmp_path):
         stamps = done.recording.journal.stamps[name]
         assert stream.bits == 12 and set(stamps[["exposure_ns", "gain_mdb"]].tolist()) == {(700_000, 6000)}
         assert set(np.diff(stamps["trigger_count"])) == set(np.diff(stamps["block_id"])) == {1}
+
+
+def test_other_triggers_that_a_settings_file_left_on_are_switched_off(emulated, tmp_path):
+    """A real camera would wait for that one too, and never send a frame."""
+    line = "TriggerMode\t{TriggerSelector=FrameBurstStart}\t"
+    (tmp_path / "a.pfs").write_text(emulated().settings_text().replace(f"{line}Off", f"{line}On"))
+    camera = emulated("0815-0001", settings_file=tmp_path / "a.pfs")
+    assert f"{line}On" in camera.settings_text()
+    camera.start(SOFTWARE)
+    assert shoot(camera).pixels.shape == (48, 64) and f"{line}Off" in camera.settings_text()
