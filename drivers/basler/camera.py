@@ -19,6 +19,11 @@ from foundation.errors import DeviceError
 BUFFERED_S = 2.0
 MOST_BUFFER_BYTES = 128_000_000
 _INVALID_BLOCK_ID = 2**64 - 1
+_STREAM_COUNTS = {
+    "failed buffers": "Statistic_Failed_Buffer_Count",
+    "buffer underruns": "Statistic_Buffer_Underrun_Count",
+    "resend requests": "Statistic_Resend_Request_Count",
+}
 
 
 @dataclass(frozen=True)
@@ -172,8 +177,7 @@ class BaslerCamera:
             return self.clock.ptp()
 
     def link_state(self) -> dict[str, float]:
-        """What the camera's link allows, and how pylon's stream has fared, as far as the model tells."""
-        stream = Features(self._camera.StreamGrabber, self.name)
+        """What the camera's link allows, as far as the model tells."""
         with pylon_errors(self.name):
             megabits, delay_ticks = self._features.get("GevLinkSpeed"), self._features.get("GevSCPD")
             state = {
@@ -181,11 +185,14 @@ class BaslerCamera:
                 "packet_size": self._features.get("GevSCPSPacketSize"),
                 "packet_delay_s": None if delay_ticks is None else delay_ticks / self.clock.tick_hz,
                 "highest_rate_hz": self._features.get("ResultingFrameRate", "ResultingFrameRateAbs"),
-                "failed_buffers": stream.get("Statistic_Failed_Buffer_Count"),
-                "buffer_underruns": stream.get("Statistic_Buffer_Underrun_Count"),
-                "resend_requests": stream.get("Statistic_Resend_Request_Count"),
             }
         return {name: value for name, value in state.items() if value is not None}
+
+    def stream_troubles(self) -> dict[str, int]:
+        """Those of pylon's counts that are not zero. Resends warn of a bad link before it costs frames."""
+        with pylon_errors(self.name):
+            stream = Features(self._camera.StreamGrabber, self.name)
+            return {what: count for what, name in _STREAM_COUNTS.items() if (count := stream.get(name))}
 
     def settings_text(self) -> str:
         """The settings in force, as a .pfs file. Ask before `start`: saving steps through the selectors."""

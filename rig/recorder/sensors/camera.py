@@ -25,6 +25,7 @@ SILENT_NS = 3 * SECOND
 PAUSE_NS = 200 * MILLISECOND  # beyond a period; the cameras owe nothing for a longer step between triggers
 FRAME_OWED_NS = SECOND  # after which a camera with no clock is taken to have missed its trigger
 LOCK_WAIT_S = 0.05
+STREAM_EVERY_NS = 10 * SECOND
 
 
 class Triggering(Protocol):
@@ -67,6 +68,8 @@ class CameraTask:
         self._recent_ns: deque[int] = deque(maxlen=200)
         self._owed_ns: int | None = None  # the trigger that a camera with no clock has yet to answer
         self._connections = self._starts = self._expected_ns = self._unanswered_ns = 0
+        self._stream_troubles: dict[str, int] = {}
+        self._stream_due_ns = 0
         self._using = threading.Lock()
 
     def step(self) -> int:
@@ -74,6 +77,7 @@ class CameraTask:
             camera = self.camera or self._connect()
             with self._using:
                 self._serve(camera)
+                self._watch_stream(camera)
         except DeviceError as error:
             self._lose(str(error))
             return RETRY_NS
@@ -185,6 +189,15 @@ class CameraTask:
             raise DeviceError(
                 f"{camera.name} is triggered but sends no frames. Check its cable and packet size."
             )
+
+    def _watch_stream(self, camera: BaslerCamera) -> None:
+        if (now_ns := self._clock.now()) < self._stream_due_ns or not self._intake.accepting:
+            return
+        before, self._stream_troubles = self._stream_troubles, camera.stream_troubles()
+        self._stream_due_ns = now_ns + STREAM_EVERY_NS
+        if self._stream_troubles not in (before, {}):
+            counts = ", ".join(f"{count:,} {what}" for what, count in self._stream_troubles.items())
+            self._intake.note("stream", self.name, f"{camera.name} has had {counts}.")
 
     def _apply_exposure(self, camera: BaslerCamera) -> None:
         now_ns = self._clock.now()

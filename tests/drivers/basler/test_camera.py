@@ -11,7 +11,7 @@ from drivers.basler.settings import CameraSettings, Exposure, Trigger
 from drivers.basler.transport import PylonTransport
 from foundation.errors import DeviceError
 from rig.recordings.pixels import to_colour
-from tests.rig.drives import drive, virtual_rig
+from tests.rig.drives import drive, fault, virtual_rig
 
 SOFTWARE = Trigger("software", 10)
 
@@ -132,3 +132,10 @@ def test_other_triggers_that_a_settings_file_left_on_are_switched_off(emulated, 
     assert f"{line}On" in camera.settings_text()
     camera.start(SOFTWARE)
     assert shoot(camera).pixels.shape == (48, 64) and f"{line}Off" in camera.settings_text()
+
+
+def test_the_stream_counts_are_recorded_when_they_change(tmp_path):
+    faults = [fault("incomplete", "right", 4, 0.3)]
+    done = drive(tmp_path, 21, mode="gps-clock", lidar=False, imu=None, faults=faults)
+    (event,) = done.recording.journal.events_of("stream")
+    assert event.sensor == "right" and "3 failed buffers" in event.text
