@@ -9,6 +9,7 @@ from rig.recorder.controls import Controls
 from rig.recorder.hardware import Hardware
 from rig.recorder.live_rig import LiveRig
 from rig.recorder.session import RecordResult, check_request, record_with
+from rig.remote.station import Station
 from rig.settings.rig_file import Rig, load_rig
 
 
@@ -17,7 +18,7 @@ def check_rig(
 ) -> CheckResult:
     """Go or no-go, for a recording into `folder`."""
     rig = rig if isinstance(rig, Rig) else load_rig(rig)
-    with _hardware(rig, progress) as hardware, LiveRig(rig, hardware) as live:
+    with hardware_for(rig, progress) as hardware, LiveRig(rig, hardware) as live:
         return check_live(live, Path(folder), progress)
 
 
@@ -34,11 +35,14 @@ def record(
     """Check the rig, then record until the length is reached or `controls.stop()` is called."""
     rig = rig if isinstance(rig, Rig) else load_rig(rig)
     check_request(rig, Path(out), seconds, frames, overwrite)
-    with _hardware(rig, progress) as hardware:
-        return record_with(hardware, rig, Path(out), seconds, frames, force, overwrite, controls, progress)
+    station = Station(rig, controls or Controls(), headless=True, out=Path(out))
+    with station.listening(), hardware_for(rig, progress) as hardware:
+        return record_with(
+            hardware, rig, Path(out), seconds, frames, force, overwrite, station.controls, progress
+        )
 
 
-def _hardware(rig: Rig, progress: Progress) -> AbstractContextManager[Hardware]:
+def hardware_for(rig: Rig, progress: Progress) -> AbstractContextManager[Hardware]:
     if rig.simulation is None:
         return nullcontext(Hardware())
     from rig.simulation.live.real_time import real_time_hardware

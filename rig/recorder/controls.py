@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rig.recorder.checks.go_no_go import CheckResult
+    from rig.recorder.live_rig import LiveRig
     from rig.storage.stamps import Event
     from rig.sync.states import Reference
 
@@ -51,6 +52,7 @@ class Status:
 class Controls:
     """`stop` and `mark` may be called from any thread or a signal handler."""
 
+    on_live: Callable[[LiveRig], None] = lambda live: None
     on_check: Callable[[CheckResult], None] = lambda check: None
     on_status: Callable[[Status], None] = lambda status: None
     stopping: threading.Event = field(default_factory=threading.Event)

@@ -2,8 +2,9 @@
 
 import math
 import threading
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class SharedExposure:
         first = Exposure(time_us, settings.gain_db, settings.white_balance)
         self.plan = Plan(first, first, 0)
         self._settings, self._period_ns = settings, period_ns
-        self._shortest_us, self._highest_gain_db = 1.0, settings.highest_gain_db
+        self._shortest_us, self._longest_us, self._camera_gain_db = 1.0, 0.8 * period_ns / MICROSECOND, 60.0
         self._levels: dict[str, tuple[float, float]] = {}  # each camera's mean, and its share of white pixels
         self._lock = threading.Lock()
 
@@ -58,7 +59,25 @@ class SharedExposure:
             if full != known:
                 self.plan = Plan(full, full, 0)
             self._shortest_us = max(self._shortest_us, camera.shortest_exposure_us)
-            self._highest_gain_db = min(self._highest_gain_db, camera.highest_gain_db)
+            self._camera_gain_db = min(self._camera_gain_db, camera.highest_gain_db)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The [exposure] table's keys as they now stand, and the values that the cameras can take."""
+        limits = {"times_us": (self._shortest_us, self._longest_us), "gains_db": (0, self._camera_gain_db)}
+        return self._settings.model_dump() | asdict(self.plan.after) | limits
+
+    def change(self, changes: Mapping[str, Any], last_start_ns: int, now_ns: int) -> None:
+        """A value out of a camera's range would cost its connection, so each is held within it."""
+        with self._lock:
+            current = self.at(now_ns)
+            settings = self._settings.model_dump() | asdict(self.plan.after) | dict(changes)
+            for key in filter(settings.get, ("time_us", "longest_us")):
+                settings[key] = max(self._shortest_us, min(settings[key], self._longest_us))
+            settings["gain_db"] = min(settings["gain_db"] or 0.0, self._camera_gain_db)
+            self._settings = new = ExposureSection(**settings)
+            wanted = Exposure(new.time_us, new.gain_db, new.white_balance)
+            self.plan = Plan(current, wanted, self._next_pause(last_start_ns, now_ns + NOTICE_NS))
 
     def meter(self, camera: str, pixels: Pixels, bits: int, start_ns: int, now_ns: int) -> None:
         if not self._settings.auto or start_ns < self.plan.change_ns:
@@ -85,7 +104,15 @@ class SharedExposure:
             return current
         light_us = current.time_us * 10 ** (current.gain_db / 20) * min(factor, 8) ** DAMPING
         time_us = round(max(self._shortest_us, min(light_us, self._settings.longest_us)))
-        gain_db = round(max(0.0, min(20 * math.log10(light_us / time_us), self._highest_gain_db)), 1)
+        gain_db = round(
+            max(
+                0.0,
+                min(
+                    20 * math.log10(light_us / time_us), self._settings.highest_gain_db, self._camera_gain_db
+                ),
+            ),
+            1,
+        )
         return replace(current, time_us=float(time_us), gain_db=gain_db)
 
     def _next_pause(self, start_ns: int, earliest_ns: int) -> int:

@@ -26,12 +26,18 @@ class Intake:
     """Called from every task's thread. All instants are on the clock's timeline."""
 
     def __init__(
-        self, cameras: Collection[str], trigger: TriggerSection, clock: RigClock, storage: Storage
+        self,
+        cameras: Collection[str],
+        trigger: TriggerSection,
+        clock: RigClock,
+        storage: Storage,
+        previewing: bool,
     ) -> None:
         # With no camera there are no sets to keep whole, so what comes during the check is kept as well.
-        self.start_ns = math.inf if cameras else -math.inf
+        self.accepting = not cameras and not previewing
+        self.previewing = previewing
+        self.start_ns = -math.inf if self.accepting else math.inf
         self.end_ns = math.inf
-        self.accepting = not cameras
         self.most_sets: float = math.inf
         self.set_bytes = 0
         self.expected_ns = 0  # the latest time for which a frame is owed

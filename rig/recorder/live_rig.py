@@ -1,11 +1,13 @@
 """A rig whose devices are open and running, whether or not it is being recorded."""
 
 import math
+import threading
 import uuid
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from calibration.calibration import Calibration
 from calibration.files import calibration_to_json, load_calibration
@@ -36,14 +38,15 @@ START_NOTICE_NS = 200 * MILLISECOND  # so that the first set's scan and poses be
 
 
 class LiveRig:
-    def __init__(self, rig: Rig, hardware: Hardware) -> None:
+    def __init__(self, rig: Rig, hardware: Hardware, previewing: bool = False) -> None:
+        """`previewing` is for a rig that may run for long before it is recorded."""
         self.rig, self.hardware = rig, hardware
         self.calibration = load_calibration(rig.calibration) if rig.calibration else None
         self.clock = clock = RigClock(hardware.monotonic_ns, hardware.wall_ns())
         self.storage = Storage(
-            rig.recording, LEAST_QUEUE_BYTES, hardware.disk, self._describe, hardware.monotonic_ns
+            rig.recording, LEAST_QUEUE_BYTES, hardware.disk, lambda: self.description, hardware.monotonic_ns
         )
-        self.intake = intake = Intake(rig.cameras, rig.trigger, clock, self.storage)
+        self.intake = intake = Intake(rig.cameras, rig.trigger, clock, self.storage, previewing)
         self.exposure = SharedExposure(rig.exposure, rig.trigger.period_ns)
         self.cameras = [
             CameraTask(
@@ -90,6 +93,7 @@ class LiveRig:
         )
         self._description: Description = self._manifest, {}
         self._described: object = None
+        self._describing = threading.Lock()
         self._stop_reason = "the recorder was interrupted", True
 
     @property
@@ -130,7 +134,7 @@ class LiveRig:
         """Start storing. Gives the instant from which frames count."""
         self._manifest = replace(self._manifest, overridden=overridden)
         self._described = None
-        self.storage.writer = RecordingWriter(folder, *self._describe(), self.hardware.disk)
+        self.storage.writer = RecordingWriter(folder, *self.description, self.hardware.disk)
         self.storage.free_bytes = self.hardware.disk.free_bytes(folder)
         intake, period_ns = self.intake, self.rig.trigger.period_ns
         intake.accepting = True
@@ -139,9 +143,8 @@ class LiveRig:
         start_ns = self.clock.now()
         if self.cameras:
             # Just before a tick, so that N seconds hold N seconds' worth of triggers however late each fires.
-            start_ns = intake.start_ns = (
-                self.clock.next_tick(start_ns + START_NOTICE_NS, period_ns) - period_ns // 4
-            )
+            start_ns = self.clock.next_tick(start_ns + START_NOTICE_NS, period_ns) - period_ns // 4
+        intake.start_ns = min(intake.start_ns, start_ns)
         intake.note("started", "", "Recording started.", time_ns=start_ns)
         intake.end_ns = math.inf if seconds is None else start_ns + round(seconds * SECOND)
         intake.most_sets = frames or math.inf
@@ -151,6 +154,14 @@ class LiveRig:
         """Take no later frames. Those on their way still count."""
         self.intake.end_ns = min(self.intake.end_ns, self.clock.now())
         self._stop_reason = reason, fault
+
+    def change_exposure(self, changes: Mapping[str, Any]) -> None:
+        """`changes` holds keys of the rig file's [exposure] table."""
+        last_ns = next((camera.recent[-1][0] for camera in self.cameras if camera.recent), 0)
+        self.exposure.change(changes, last_ns, self.clock.now())
+        self.intake.note(
+            "exposure", "", f"Set: {', '.join(f'{key} = {value}' for key, value in changes.items())}."
+        )
 
     def log(self, text: str) -> None:
         utc_ns = self.clock.now() + self.clock.utc_ahead_ns
@@ -173,6 +184,11 @@ class LiveRig:
         wanted_bytes = max(QUEUED_S * self.rig.trigger.rate_hz, 2) * self.intake.set_bytes
         self.storage.capacity_bytes = round(max(LEAST_QUEUE_BYTES, min(wanted_bytes, MOST_QUEUE_BYTES)))
         return 100 * MILLISECOND
+
+    @property
+    def description(self) -> Description:
+        with self._describing:
+            return self._describe()
 
     def _describe(self) -> Description:
         cameras = {camera.name: camera.entry for camera in self.cameras}

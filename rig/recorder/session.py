@@ -56,6 +56,7 @@ def record_with(
     check_request(rig, out, seconds, frames, overwrite)
 
     with LiveRig(rig, hardware) as live:
+        controls.on_live(live)
         check = check_live(live, out, progress, controls.stopping.is_set)
         # With no camera, what comes during the check is kept; a sensor's first data comes with an event.
         if controls.stopping.is_set() and not live.intake.recent_events:
@@ -66,12 +67,25 @@ def record_with(
         check_request(rig, out, seconds, frames, overwrite)
         if out.exists():
             _delete_recording(out)
-        start_ns = live.begin(out.resolve(), seconds, frames, [finding.text for finding in check.failures])
-        reason, fault = _run(live, start_ns, controls)
-        live.end(reason, fault)
-        _drain(live)
+        start_ns, reason = record_live(live, check, out, seconds, frames, controls)
     failure = live.storage.failure
     return RecordResult(out, _status(live, start_ns), failure or reason, not failure, check)
+
+
+def record_live(
+    live: LiveRig,
+    check: CheckResult,
+    out: Path,
+    seconds: float | None,
+    frames: int | None,
+    controls: Controls,
+) -> tuple[int, str]:
+    """Gives when it started and why it stopped. The recording is finished when `live` is closed."""
+    start_ns = live.begin(out.resolve(), seconds, frames, [finding.text for finding in check.failures])
+    reason, fault = _run(live, start_ns, controls)
+    live.end(reason, fault)
+    _drain(live)
+    return start_ns, reason
 
 
 def check_request(rig: Rig, out: Path, seconds: float | None, frames: int | None, overwrite: bool) -> None:

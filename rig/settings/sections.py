@@ -190,6 +190,7 @@ class SimulationSection(Section):
     head_wander: float = Field(0.02, ge=0, le=0.1)
     dual_return: bool = False
     shared_link: bool = False
+    hold_s: float = Field(0.1, ge=0.1, le=60)
     faults: tuple[FaultSection, ...] = ()
 
 

@@ -61,13 +61,13 @@ class RenderedFootage:
 class LoopedFootage:
     """Fast enough for real time. The pictures and ranges repeat, while the route and all clocks go on."""
 
-    def __init__(self, arrays: Mapping[str, Pixels]) -> None:
+    def __init__(self, arrays: Mapping[str, Pixels], hold_s: float = LOOP_STEP_S) -> None:
         """By camera, (frames, height, width); and under `.distances` and `.intensities`, (turns, columns, 64)."""
-        self._arrays = arrays
+        self._arrays, self._hold_s = arrays, hold_s
 
     def photograph(self, camera: str, true_s: float, layout: Layout, brightness: float) -> Pixels:
         frames = self._arrays[camera]
-        frame = frames[round(true_s / LOOP_STEP_S) % len(frames)]
+        frame = frames[round(true_s / self._hold_s) % len(frames)]
         if brightness == 1:
             return np.array(frame)  # pylon copies each frame too
         scaled = cv2.addWeighted(frame, brightness, frame, 0, 0)

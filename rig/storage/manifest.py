@@ -3,7 +3,9 @@
 import json
 import re
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
+from drivers.velodyne.models import MODELS, StreamFormat
 from foundation.errors import InputError
 from foundation.names import check_sensor_name
 
@@ -30,6 +32,16 @@ class CameraEntry:
     bits: int
     start_delay_ns: int  # from a trigger to the start of exposure, as the rig file gave it
 
+    @property
+    def stream_facts(self) -> dict[str, Any]:
+        """As `CameraStream` names them."""
+        return {
+            "bayer": self.bayer,
+            "bits": self.bits,
+            "serial": self.serial,
+            "offset_px": (self.offset_x, self.offset_y),
+        }
+
 
 @dataclass(frozen=True)
 class LidarEntry:
@@ -38,6 +50,10 @@ class LidarEntry:
     period_ns: float
     step: float
     forward_deg: float
+
+    @property
+    def format(self) -> StreamFormat:
+        return StreamFormat(MODELS[self.model], self.dual, self.period_ns, self.step)
 
 
 @dataclass(frozen=True)

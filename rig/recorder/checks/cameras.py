@@ -161,9 +161,9 @@ def check_roles(live: LiveRig) -> Iterator[Finding]:
     tasks = {task.name.lower(): task for task in live.cameras if task.section.transport != "emulator"}
     pictures = []
     for task in (tasks.get("left"), tasks.get("right")):
-        if task is None or task.latest is None or task.entry is None:
+        if task is None or not task.recent or task.entry is None:
             return
-        grey = to_grey(task.latest[1], task.entry.bayer, task.entry.bits)
+        grey = to_grey(task.recent[-1][1], task.entry.bayer, task.entry.bits)
         pictures.append(
             cv2.resize(grey, (800, 800 * len(grey) // grey.shape[1] or 1), interpolation=cv2.INTER_AREA)
         )

@@ -16,11 +16,8 @@ BLOCK_BYTES = 4 << 20
 
 def check_disk(live: LiveRig, folder: Path) -> Iterator[Finding]:
     """`folder` need not exist yet. Sizes are before compression, which gains little on a noisy night."""
-    folder = next(place for place in (folder.resolve(), *folder.resolve().parents) if place.is_dir())
-    needed = live.bytes_per_s
-    free = max(live.hardware.disk.free_bytes(folder) - live.rig.recording.keep_free_mb * 1e6, 0)
-    minutes = free / needed / 60
-    text = f"{folder} has room for {minutes:,.0f} minutes ({free / 1e9:.1f} GB)."
+    folder, needed, minutes = _nearest_existing(folder), live.bytes_per_s, minutes_of_room(live, folder)
+    text = f"{folder} has room for {minutes:,.0f} minutes ({minutes * 60 * needed / 1e9:.1f} GB)."
     if minutes < LEAST_MINUTES:
         yield failure("disk", text, "Free some space, or record to another disk.")
         return
@@ -45,6 +42,15 @@ def check_disk(live: LiveRig, folder: Path) -> Iterator[Finding]:
         yield failure("disk", text, "Use a faster disk, a lower rate or smaller regions.")
     else:
         yield ok("disk", text)
+
+
+def minutes_of_room(live: LiveRig, folder: Path) -> float:
+    free = live.hardware.disk.free_bytes(_nearest_existing(folder)) - live.rig.recording.keep_free_mb * 1e6
+    return max(free, 0) / live.bytes_per_s / 60
+
+
+def _nearest_existing(folder: Path) -> Path:
+    return next(place for place in (folder.resolve(), *folder.resolve().parents) if place.is_dir())
 
 
 def _write_speed(live: LiveRig, folder: Path, needed: float) -> float:

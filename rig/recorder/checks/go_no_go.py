@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from foundation.progress import Progress
+from foundation.progress import Progress, no_progress
 from foundation.timescales import MILLISECOND, SECOND
 from rig.recorder.checks.cameras import check_calibration, check_cameras, check_roles
 from rig.recorder.checks.disk import check_disk
@@ -25,6 +25,11 @@ class CheckResult:
         return [finding for finding in self.findings if finding.level == "failure"]
 
     @property
+    def surroundings(self) -> list[Finding]:
+        """Those that `check_sensors` does not give."""
+        return [finding for finding in self.findings if finding.subject in ("roles", "calibration", "disk")]
+
+    @property
     def go(self) -> bool:
         return not self.failures
 
@@ -34,8 +39,13 @@ class CheckResult:
         return {"go": self.go, "findings": [{key: getattr(f, key) for key in keys} for f in self.findings]}
 
 
+def check_sensors(live: LiveRig) -> list[Finding]:
+    """The part that is quick, and may change from moment to moment."""
+    return [*check_cameras(live), *check_lidars(live), *check_imus(live), *check_clocks(live)]
+
+
 def check_live(
-    live: LiveRig, folder: Path, progress: Progress, hurried: Callable[[], bool] = lambda: False
+    live: LiveRig, folder: Path, progress: Progress = no_progress, hurried: Callable[[], bool] = lambda: False
 ) -> CheckResult:
     """Once `hurried()`, it waits for no sensor."""
     hardware = live.hardware
@@ -44,7 +54,7 @@ def check_live(
         hardware.wait(LOOK_EVERY_NS)
         if hardware.crashes:
             raise hardware.crashes[0][1]
-        findings = [*check_cameras(live), *check_lidars(live), *check_imus(live), *check_clocks(live)]
+        findings = check_sensors(live)
         waited_s = (hardware.monotonic_ns() - started_ns) / SECOND
         patience_s = max(LEAST_WATCH_S, *(finding.patience_s for finding in findings))
         if waited_s >= patience_s or hurried():

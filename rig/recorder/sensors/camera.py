@@ -56,7 +56,9 @@ class CameraTask:
         self.settings_text = ""
         self.start_delay_ns = round(section.start_delay_us * MICROSECOND)
         self.link: dict[str, float] = {}
-        self.latest: tuple[int, Pixels] | None = None  # the newest frame, and the start of its exposure
+        self.recent: deque[tuple[int, Pixels]] = deque(
+            maxlen=3
+        )  # frames, each after the start of its exposure
         self.received = self.failed = 0
         self.armed: Trigger | None = None
         self._settings = CameraSettings(
@@ -235,7 +237,7 @@ class CameraTask:
             reference=self._clock.reference,
         )
         self.received += 1
-        self.latest = start_ns, frame.pixels
+        self.recent.append((start_ns, frame.pixels))
         self._intake.add_frame(self.name, start_ns, stamp, frame.pixels, camera.layout.bayer)
         if not self.section.has_own_exposure:
             self._exposure.meter(self.name, frame.pixels, camera.layout.bits, start_ns, self._clock.now())

@@ -18,6 +18,7 @@ from drivers.velodyne.packets import (
 from drivers.velodyne.points import count_points
 from drivers.velodyne.stream import VelodyneStream
 from drivers.velodyne.turns import Turn, crossing_ns
+from foundation.arrays import Bytes, Integers
 from foundation.errors import DeviceError, InputError
 from foundation.timescales import MICROSECOND, MILLISECOND
 from rig.recorder.intake import Intake
@@ -52,6 +53,7 @@ class LidarTask:
         self.problem: str | None = f"LiDAR {name} has not been opened yet."
         self.silent = True
         self.received = self.lost = 0
+        self.latest: tuple[Bytes, Integers] | None = None  # the last turn's packets, and their instants
         self._given_table = read_laser_table(section.laser_table) if section.laser_table else None
         self._forward_deg, self._open_links, self._rig_clock, self._intake = (
             forward_deg,
@@ -160,6 +162,7 @@ class LidarTask:
                 self._follow_clock(packets, turn.clock_run, stream)
             first_ns = int(packets.device_ns[0])
             times_ns = packets.device_ns - first_ns + self.clock.to_timeline(first_ns) + self._offset_ns
+            self.latest = packets.rows, times_ns
             self.received += len(packets)
             self.lost += turn.lost
             stamp = ScanStamp(

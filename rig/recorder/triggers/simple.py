@@ -35,7 +35,7 @@ class SoftwareTrigger:
         self._wanted = Trigger("software", section.rate_hz)
         self._cameras, self._clock, self._intake, self._period_ns = cameras, clock, intake, section.period_ns
         # The emulator plays its next file at each trigger, so none may be spent before the recording.
-        self._plays_files = any(camera.section.images for camera in cameras)
+        self._plays_files = any(camera.section.images for camera in cameras) and not intake.previewing
         self._due_ns = clock.next_tick(clock.now(), self._period_ns)
 
     def wanted(self, ptp_status: str | None) -> Trigger:

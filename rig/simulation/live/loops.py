@@ -34,7 +34,8 @@ def loop_folder(rig: Rig) -> Path:
 
 def load_loop(rig: Rig) -> LoopedFootage:
     return LoopedFootage(
-        {path.stem: np.load(path, "r").view(np.ndarray) for path in loop_folder(rig).glob("*.npy")}
+        {path.stem: np.load(path, "r").view(np.ndarray) for path in loop_folder(rig).glob("*.npy")},
+        settings_of(rig).hold_s,
     )
 
 

@@ -1,17 +1,15 @@
 """The simulated rig in real time. Its LiDAR and IMU send from a process of their own."""
 
 import json
-import os
 import subprocess
-import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 from drivers.links import Link, SerialLink, UdpLink
 from foundation.errors import DeviceError, InputError
+from foundation.processes import python_module
 from foundation.progress import Progress
 from foundation.timescales import SECOND
 from rig.recorder.hardware import Step
@@ -84,16 +82,9 @@ class RealTimeHardware(SimulatedHardware):
 @contextmanager
 def real_time_hardware(rig: Rig, progress: Progress) -> Iterator[RealTimeHardware]:
     progress("Preparing the simulated sensors", 0, 1)
-    root = str(Path(__file__).parents[3])
-    # A session of its own keeps Ctrl-C from it, so that the sensors run on while the recorder finishes.
-    with subprocess.Popen(
-        [sys.executable, "-P", "-m", "rig.simulation.live.sender"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-        bufsize=1,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, [root, os.environ.get("PYTHONPATH")]))},
-        start_new_session=True,
+    # Ctrl-C does not reach it, so the sensors run on while the recorder finishes.
+    with python_module(
+        "rig.simulation.live.sender", stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=1
     ) as sender:
         try:
             hardware = RealTimeHardware(rig, sender)

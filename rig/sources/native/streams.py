@@ -1,13 +1,12 @@
 """A recorded camera's or LiDAR's stream."""
 
 import struct
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from drivers.velodyne.laser_table import table_or_model
-from drivers.velodyne.models import MODELS, StreamFormat
+from drivers.velodyne.models import MODELS
 from drivers.velodyne.points import PointDecoder
 from foundation.arrays import Integers, Pixels
 from foundation.errors import InputError
@@ -41,11 +40,7 @@ def camera_stream(journal: Journal, name: str) -> CameraStream:
             raise InputError(f"Image {index} of {name} was not written by stereorig.") from None
 
     times_ns = stamps["time_ns"] + _pulse_corrections_ns(journal, name)
-    stream = CameraStream(times_ns, ImageSequence(read, len(stamps)))
-    if entry is None:
-        return stream
-    offset_px = entry.offset_x, entry.offset_y
-    return replace(stream, bayer=entry.bayer, bits=entry.bits, serial=entry.serial, offset_px=offset_px)
+    return CameraStream(times_ns, ImageSequence(read, len(stamps)), **(entry.stream_facts if entry else {}))
 
 
 def lidar_stream(journal: Journal, name: str) -> LidarStream:
@@ -60,9 +55,7 @@ def lidar_stream(journal: Journal, name: str) -> LidarStream:
     def decoder() -> PointDecoder:
         if entry is None or entry.model not in MODELS:
             raise InputError(f"The recording does not say which model {name} is. Copy it again.")
-        return PointDecoder(
-            name, StreamFormat(MODELS[entry.model], entry.dual, entry.period_ns, entry.step), table
-        )
+        return PointDecoder(name, entry.format, table)
 
     def read(index: int) -> Scan:
         stamp = stamps[index]
