@@ -17,6 +17,8 @@ _HOMES = {
     "record": "rig.live",
     "repair_recording": "rig.jobs.repair",
     "calibrate_cameras": "rig.jobs.calibrate_cameras",
+    "convert_calibration": "rig.jobs.convert",
+    "Framing": "calibration.rectification",
     "detect_board": "calibration.boards.detection",
     "load_calibration": "calibration.files",
     "parse_board": "calibration.boards.boards",

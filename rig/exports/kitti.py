@@ -3,25 +3,27 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from calibration.calibration import Calibration, Mount
+from calibration.formats.tools.kitti.names import IMU_TO_VELO, VELO_TO_CAM
+from calibration.formats.tools.kitti.writing import KittiCamera, kitti_texts
 from foundation.arrays import Floats, Integers
 from foundation.errors import InputError
 from foundation.outputs import check_output, new_folder
 from foundation.progress import Progress, no_progress
 from foundation.timescales import SECOND
-from rig.exports.kitti_parts.calibrations import calibration_texts
 from rig.exports.kitti_parts.cameras import Place, place_cameras
 from rig.exports.kitti_parts.navigation import sample_at
 from rig.exports.kitti_parts.scans import kitti_rows
 from rig.exports.result import ExportResult
 from rig.jobs.cores import on_all_cores
+from rig.recordings.calibrations import calibration_for
 from rig.recordings.damage import despite_damage
 from rig.recordings.navigation import NavigationStream
 from rig.recordings.recording import MISSING, Recording
 from rig.recordings.selection import select_frames
+from rig.sources.images.png import encode_png
 from rig.sources.kitti import layout
 from rig.sources.kitti.oxts import COLUMNS, record_lines
 from rig.sources.kitti.stamps import stamps_text
@@ -58,7 +60,7 @@ def export_kitti(
     written, numbered from 0. `source_frames.txt` gives the number that each had in the source.
     """
     check_output(out, overwrite, recording.paths)
-    calibration = calibration or recording.calibration
+    calibration, notes = calibration_for(recording, calibration)
     chosen = np.array(select_frames(recording, frames))
     plan = _plan(recording, chosen, calibration)
     date = stamps_text(plan.times_ns[:1]).split()[0].replace("-", "_")
@@ -72,16 +74,18 @@ def export_kitti(
         _write_text(
             draft / drive / SOURCE_FRAMES, "".join(f"{n}\n" for n in recording.table.numbers[plan.positions])
         )
-        for name, text in calibration_texts(plan.places, T_rig_lidar, T_rig_imu).items():
+        # The files describe the written images, so the raw cameras are the rectified ones too.
+        ideals = {n: KittiCamera(place.ideal, place.ideal) for n, place in plan.places.items() if place.ideal}
+        for name, text in kitti_texts(ideals, T_rig_lidar, T_rig_imu).items():
             _write_text(draft / date / name, text)
-    notes = _omissions(plan, chosen) + _unknowns(plan, T_rig_lidar, T_rig_imu)
+    notes += _omissions(plan, chosen) + _unknowns(plan, T_rig_lidar, T_rig_imu)
     return ExportResult(out / drive, len(plan.positions), notes)
 
 
 def _plan(recording: Recording, chosen: Integers, calibration: Calibration | None) -> _Plan:
     """A sensor with nothing in the chosen sets is left out, and so is a set that lacks any other."""
     held = {name: members[chosen] != MISSING for name, members in recording.table.members.items()}
-    places = place_cameras(recording, [name for name in recording.cameras if held[name].any()], calibration)
+    places = place_cameras([name for name in recording.cameras if held[name].any()], calibration)
     lidar = next((name for name in recording.lidars if held[name].any()), None)
     whole = np.ones(len(chosen), bool)
     for name in _sources(places, lidar):
@@ -130,9 +134,8 @@ def _write_frames(plan: _Plan, drive: Path, progress: Progress) -> None:
     def write(number: int) -> None:
         frame = plan.recording[plan.positions[number]]
         for camera, place in plan.places.items():
-            # OpenCV's defaults are its quickest settings: the Sub filter and run lengths only.
-            encoded = cv2.imencode(".png", place.image(frame))[1]
-            _new(drive / f"image_0{camera}/data/{number:010d}.png").write_bytes(encoded.data)
+            encoded = encode_png(place.image(plan.recording, frame))
+            _new(drive / f"image_0{camera}/data/{number:010d}.png").write_bytes(encoded)
         if plan.lidar is not None:
             rows = kitti_rows(frame.scans[plan.lidar])
             _new(drive / layout.SCAN_FOLDER / f"data/{number:010d}.bin").write_bytes(rows.tobytes())
@@ -204,13 +207,11 @@ def _unknowns(plan: _Plan, T_rig_lidar: Floats | None, T_rig_imu: Floats | None)
             "hold nan. Give one with --calibration."
         )
     elif plan.places and plan.lidar and T_rig_lidar is None:
-        notes.append(f"The calibration does not place {plan.lidar}, so {layout.VELO_TO_CAM} holds nan.")
+        notes.append(f"The calibration does not place {plan.lidar}, so {VELO_TO_CAM} holds nan.")
     if (
         plan.navigation is not None
         and _sources(plan.places, plan.lidar)
         and (T_rig_lidar is None or T_rig_imu is None)
     ):
-        notes.append(
-            f"No calibration places both a LiDAR and the GPS/IMU, so {layout.IMU_TO_VELO} holds nan."
-        )
+        notes.append(f"No calibration places both a LiDAR and the GPS/IMU, so {IMU_TO_VELO} holds nan.")
     return notes

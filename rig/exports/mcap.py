@@ -20,6 +20,7 @@ from rig.mcap.bag_metadata import METADATA_FILE, BagFile, bag_metadata
 from rig.mcap.messages import IMAGE, encode_image, schema
 from rig.mcap.records import Message
 from rig.mcap.writer import McapWriter
+from rig.recordings.calibrations import calibration_for
 from rig.recordings.damage import despite_damage
 from rig.recordings.recording import Recording
 from rig.recordings.selection import select_frames
@@ -51,7 +52,8 @@ def export_mcap(
     """Write one file if `out` ends in `.mcap`, or else a ROS 2 bag folder."""
     check_output(out, overwrite, recording.paths)
     positions = np.array(select_frames(recording, frames))
-    plan = Plan(recording, calibration or recording.calibration, positions, everything=frames is None)
+    calibration, notes = calibration_for(recording, calibration)
+    plan = Plan(recording, calibration, positions, everything=frames is None)
     if out.suffix.lower() == ".mcap":
         with new_file(out, overwrite, recording.paths) as draft:
             _write(plan, draft, progress)
@@ -60,7 +62,7 @@ def export_mcap(
             name = f"{draft.name}_0.mcap"
             written = BagFile.of(name, _write(plan, draft / name, progress))
             (draft / METADATA_FILE).write_text(bag_metadata([written]), encoding="utf-8")
-    return ExportResult(out, len(positions), _notes(plan))
+    return ExportResult(out, len(positions), notes + _notes(plan))
 
 
 def _write(plan: Plan, path: Path, progress: Progress) -> McapWriter:

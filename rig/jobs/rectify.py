@@ -1,27 +1,29 @@
 """Write a recording's stereo pair as rectified images."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
-import cv2
-
-from calibration.calibration import Calibration, Rectification
+from calibration.calibration import Calibration, Rectification, RectifiedView
 from calibration.files import save_calibration
-from calibration.rectification import Warp, default_pair, rectification_of, rectified_calibration
-from foundation.arrays import Pixels
+from calibration.rectification import Framing, Warp, rectification_of, rectified_calibration
 from foundation.errors import InputError
 from foundation.outputs import new_folder
 from foundation.progress import Progress, no_progress
 from rig.jobs.board_search import check_cameras
 from rig.jobs.cores import on_all_cores
+from rig.recordings.calibrations import calibration_for, checked_picture
 from rig.recordings.damage import despite_damage
-from rig.recordings.recording import MISSING, FrameSet, Recording
+from rig.recordings.recording import MISSING, Recording
 from rig.recordings.selection import select_frames
+from rig.sources.images.png import encode_png
 
 _CALIBRATION_FILE = "calibration.json"
+_RAW_FILE = "raw_calibration.json"  # with the rectification that was used, to make the same images again
+_SAYS_ITS_SIDE = re.compile("left|right", re.IGNORECASE)
+_UNLIKE = 1.25
 _NOT_IN_A_FOLDER_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$')
 
 
@@ -44,15 +46,35 @@ def rectify(
     pair: Sequence[str] | None = None,
     overwrite: bool = False,
     progress: Progress = no_progress,
+    framing: Framing | None = None,
 ) -> RectifiedImages:
-    """Write `out/<camera>/<frame>.png` for the pair, and the calibration of those images."""
-    calibration = _calibration_for(recording, calibration)
+    """Write `out/<camera>/<frame>.png` for the pair, and the calibration of those images.
+
+    With no `framing`, the calibration's stored rectification is used, or else the default one.
+    """
+    check_cameras(recording, ())
+    calibration, notes = calibration_for(recording, calibration)
+    if calibration is None:
+        raise InputError(
+            f"{recording.name} has no calibration of its own. Make one with `stereorig calibrate cameras`, "
+            "and name it with --calibration."
+        )
+    cameras = calibration.cameras
     names = _chosen_pair(recording, calibration, pair)
-    rectification = rectification_of(calibration, *names)
-    positions, notes = _paired_positions(recording, frames, names)
-    for name in names:  # before the maps are made, which is slow for large images
-        _checked_picture(recording, recording[positions[0]], name, calibration)
-    warps = {view.camera: Warp(calibration, view) for view in rectification.views}
+    rectification = rectification_of(calibration, *names, framing)
+    if rectification.baseline_m < 0 and pair is None and not any(map(_SAYS_ITS_SIDE.search, names)):
+        names = names[1], names[0]
+        rectification = rectification_of(calibration, *names, framing)
+    positions, lacking = _paired_positions(recording, frames, names)
+
+    def warp_of(view: RectifiedView) -> Warp:
+        checked_picture(
+            recording, recording[positions[0]], view.camera, cameras[view.camera]
+        )  # before the map is made
+        return Warp(calibration, view)
+
+    warps = dict(zip(names, on_all_cores(warp_of, rectification.views, "", no_progress), strict=True))
+    warped = any(warp.changes_pixels for warp in warps.values())
     result = rectified_calibration(calibration, rectification)
 
     with new_folder(Path(out), overwrite, recording.paths) as draft:
@@ -60,45 +82,37 @@ def rectify(
         def write(position: int) -> int:
             frame_set = recording[position]
             for name, warp in warps.items():
-                picture = _checked_picture(recording, frame_set, name, calibration)
-                # Encoded here and written by Python, since OpenCV cannot open every path on Windows.
-                encoded = cv2.imencode(".png", warp(picture))[1]
-                (draft / name / f"{frame_set.number:010d}.png").write_bytes(encoded.tobytes())
+                picture = warp(checked_picture(recording, frame_set, name, cameras[name]))
+                (draft / name / f"{frame_set.number:010d}.png").write_bytes(encode_png(picture))
             return frame_set.number
 
         for name in names:
             (draft / name).mkdir()
         written = list(on_all_cores(write, positions, "Rectifying", progress))
         save_calibration(result, draft / _CALIBRATION_FILE)
-    warped = any(warp.changes_pixels for warp in warps.values())
-    return RectifiedImages(Path(out), result, rectification, written, warped, notes + rectification.cautions)
+        if warped:
+            others = (each for each in calibration.rectifications if set(each.pair) != set(names))
+            save_calibration(replace(calibration, rectifications=(rectification, *others)), draft / _RAW_FILE)
+    notes += lacking + rectification.cautions + _framing_notes(calibration, rectification, warps, framing)
+    return RectifiedImages(Path(out), result, rectification, written, warped, notes)
 
 
-def _checked_picture(
-    recording: Recording, frame_set: FrameSet, name: str, calibration: Calibration
-) -> Pixels:
-    stream, picture = recording.cameras[name], frame_set.picture(name)
-    where = f"{recording.name}: frame {frame_set.number} of '{name}'"
-    size_px = picture.shape[1], picture.shape[0]
-    calibration.cameras[name].check_images(where, size_px, stream.serial, stream.offset_px)
-    return picture
-
-
-def _calibration_for(recording: Recording, given: Calibration | None) -> Calibration:
-    check_cameras(recording, ())
-    own = recording.calibration
-    calibration = given or own
-    if calibration is None:
-        raise InputError(
-            f"{recording.name} has no calibration of its own. Make one with `stereorig calibrate cameras`, "
-            "and name it with --calibration."
+def _framing_notes(
+    calibration: Calibration, rectification: Rectification, warps: Mapping[str, Warp], framing: Framing | None
+) -> list[str]:
+    notes = [
+        f"{warp.blank_share:.0%} of each image of '{name}' is black, where that camera does not see."
+        for name, warp in warps.items()
+        if warp.blank_share >= 0.01
+    ]
+    shorter, longer = sorted(calibration.cameras[name].K[0, 0] for name in rectification.pair)
+    if rectification.is_unbalanced:
+        notes.append("The images differ in size. Resize one to the other's size before matching.")
+    elif framing is None and longer > _UNLIKE * shorter:
+        notes.append(
+            f"One camera resolves {longer / shorter:.1f} times the other's detail. --unbalanced keeps each one's own."
         )
-    if own is not None and own.rectified and not calibration.rectified:
-        raise InputError(
-            f"The images of {recording.name} are already rectified, but the calibration given is for raw "
-            "ones and would warp them again. Leave out --calibration."
-        )
-    return calibration
+    return notes
 
 
 def _chosen_pair(
@@ -110,15 +124,14 @@ def _chosen_pair(
             raise InputError(
                 "Rectifying needs two cameras that the source and the calibration both name. The source has "
                 f"{', '.join(recording.cameras)}; the calibration has "
-                f"{', '.join(calibration.cameras) or 'none'}."
+                f"{', '.join(calibration.cameras) or 'none'}. Rename them with `stereorig convert --names`."
             )
-        stored = (found.pair for found in calibration.rectifications if set(found.pair) <= set(known))
-        pair = next(stored, default_pair(known))
+        pair = calibration.main_pair(known)
     if len(pair) != 2:
         raise InputError(f"'{','.join(pair)}' is not a pair. Name two cameras, like --pair left,right.")
     check_cameras(recording, pair)
     for name in pair:
-        if _NOT_IN_A_FOLDER_NAME.search(name) or name.lower() in ("", _CALIBRATION_FILE):
+        if _NOT_IN_A_FOLDER_NAME.search(name) or name.lower() in ("", _CALIBRATION_FILE, _RAW_FILE):
             raise InputError(f"The camera name '{name}' cannot name a folder. Use letters, digits, - and _.")
     return pair[0], pair[1]
 

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 from calibration.calibration import Calibration, Mount
 from calibration.files import (
-    MAX_FILE_BYTES,
     calibration_from_json,
     calibration_to_json,
     load_calibration,
     save_calibration,
 )
+from calibration.formats.parsing.syntax import MAX_FILE_BYTES
 from calibration.rectification import rectification_of
 from foundation.errors import InputError
 from tests.calibration.scenes import pose, stereo_pair
@@ -127,7 +127,7 @@ def test_a_wrong_value_is_named(path, value, words):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (b"", "not JSON"),
+        (b"", "empty"),
         (b'{"version": 1,\n}', "line 2"),
         (b"\x89PNG\r\n", "not UTF-8"),
         (b"[" * 100_000, "nesting"),

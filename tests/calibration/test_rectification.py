@@ -1,11 +1,19 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
 from calibration.calibration import Calibration, Mount
 from calibration.geometry import transform_points
-from calibration.rectification import Warp, rectification_of, rectified_calibration, rectified_pixels
+from calibration.rectification import (
+    Framing,
+    Warp,
+    fits_cameras,
+    rectification_of,
+    rectified_calibration,
+    rectified_pixels,
+)
 from foundation.errors import InputError, Refusal
 from tests.calibration.scenes import camera, opencv_pixels, pose, stereo_pair
 
@@ -23,25 +31,81 @@ RIGS = {
 }
 
 
+FRAMINGS = {
+    "default": None,
+    "valid": Framing("valid"),
+    "none": Framing("none"),
+    "sized": Framing(size_px=(900, 700)),
+    "unbalanced": Framing(unbalanced=True),
+    "upright": Framing(turn="never"),
+    "turned": Framing(turn="always"),
+}
+
+
+@pytest.mark.parametrize("framing", FRAMINGS)
 @pytest.mark.parametrize("rig", RIGS)
-def test_rows_agree_and_disparity_gives_depth(rig):
+def test_rows_or_columns_agree_and_disparity_gives_depth(rig, framing):
     calibration = Calibration(RIGS[rig])
-    rectification = rectification_of(calibration, "left", "right")
-    points_rect = POINTS @ rectification.left.R_rect_cam.T
+    pair = rectification_of(calibration, "left", "right", FRAMINGS[framing])
+    points_rect = POINTS @ pair.left.R_rect_cam.T
     seen = []
-    for view in rectification.views:
+    for view in pair.views:
         points_cam = transform_points(calibration.T(view.camera, "left"), POINTS)
-        seen.append(rectified_pixels(calibration, view, opencv_pixels(RIGS[rig][view.camera], points_cam)))
+        pixels = rectified_pixels(calibration, view, opencv_pixels(RIGS[rig][view.camera], points_cam))
         projected = points_rect @ view.K.T + view.P[:, 3]
-        assert seen[-1] == pytest.approx(projected[:, :2] / projected[:, 2:], abs=1e-6)
-        assert ((seen[-1] > 0) & (seen[-1] < view.size_px)).all()
-    disparity, row_gap = (seen[0] - seen[1]).T
-    assert np.abs(row_gap).max() < 1e-6
-    assert rectification.left.K[0, 0] * rectification.baseline_m / disparity == pytest.approx(
-        points_rect[:, 2]
+        assert pixels == pytest.approx(projected[:, :2] / projected[:, 2:], abs=1e-6)
+        assert ((pixels > 0) & (pixels < view.size_px)).all()
+        seen.append((pixels + 0.5) * np.divide(pair.left.size_px, view.size_px) - 0.5)  # as resized
+        white = Warp(calibration, view)(np.full(RIGS[rig][view.camera].size_px[::-1], 200, np.uint8))
+        assert white.shape[::-1] == view.size_px
+        assert (white.min() > 190) == (framing != "none") or (rig, framing) == ("fisheye", "none")
+    assert pair.axis == ((rig, framing) == ("vertical", "upright"))
+    disparity, gap = (seen[0] - seen[1]).T[:: -1 if pair.axis else 1]
+    assert np.abs(gap).max() < 1e-6
+    assert pair.left.K[pair.axis, pair.axis] * pair.baseline_m / disparity == pytest.approx(points_rect[:, 2])
+    assert (disparity > 0).all() == (rig != "swapped" or framing == "turned")
+    assert bool(pair.cautions) == (rig in ("vertical", "swapped"))
+    assert fits_cameras(calibration, pair)
+
+
+def test_the_filled_view_is_as_wide_as_opencvs():
+    left, right = (cameras := stereo_pair()).values()
+    T = (calibration := Calibration(cameras)).T("right", "left")
+    lenses = left.K, left.distortion, right.K, right.distortion
+    P1 = cv2.stereoRectify(*lenses, left.size_px, T[:3, :3].copy(), T[:3, 3:].copy(), alpha=0)[2]
+    view = rectification_of(calibration, "left", "right").left
+    assert view.size_px == left.size_px and 0.95 * P1[0, 0] < view.K[0, 0] <= P1[0, 0]
+    valid = rectification_of(calibration, "left", "right", Framing("valid")).left
+    assert valid.K[0, 0] == pytest.approx(900.9)
+    assert np.prod(valid.size_px) / valid.K[0, 0] ** 2 > np.prod(view.size_px) / view.K[0, 0] ** 2
+
+
+@pytest.mark.parametrize("order", [("fine", "wide"), ("wide", "fine")])
+def test_an_unbalanced_pair_keeps_each_cameras_resolution(order):
+    wide = camera(pose((1, 2, 178), (0.1, 0, 0)), (1200, 900), 600)
+    calibration = Calibration(
+        {"fine": camera(size=(2400, 1600), focal=2500, distortion=np.zeros(4)), "wide": wide}
     )
-    assert bool(rectification.cautions) == (rig in ("vertical", "swapped"))
-    assert (disparity > 0).all() == (rig != "swapped")
+    pair = rectification_of(calibration, *order, Framing(unbalanced=True))
+    views = {view.camera: view for view in pair.views}
+    assert views["fine"].size_px == (2400, 1600) and views["wide"].size_px == (576, 384)
+    assert (views["fine"].K[0, 0], views["wide"].K[0, 0]) == pytest.approx((2500, 600), rel=0.04)
+    assert pair.baseline_m > 0
+
+
+def test_a_warp_that_shrinks_does_not_alias():
+    calibration = Calibration(stereo_pair())
+    view = rectification_of(calibration, "left", "right", Framing(size_px=(320, 200))).left
+    stripes = np.tile(np.array([0, 200], np.uint8), (800, 640))
+    assert Warp(calibration, view)(stripes).std() < 3
+
+
+def test_a_swapped_pair_in_the_other_order_is_the_same_images():
+    calibration = Calibration(RIGS["swapped"])
+    stored = rectification_of(calibration, "left", "right", Framing(size_px=(640, 200)))
+    other = rectification_of(replace(calibration, rectifications=(stored,)), "right", "left")
+    assert other.baseline_m == pytest.approx(-stored.baseline_m) and not other.cautions
+    assert np.array_equal(other.left.K, stored.right.K) and fits_cameras(calibration, other)
 
 
 def test_a_warp_fills_its_image_from_the_right_places():
@@ -94,7 +158,10 @@ def test_a_stored_rectification_is_used_until_the_cameras_move():
             rectification_of(replace(calibration, sensors=sensors), "left", "right")
 
 
-@pytest.mark.parametrize("place", [pose(), pose(shift=(0, 0, 0.3)), pose((0, 180, 0), (0.3, 0, 0))])
+@pytest.mark.parametrize(
+    "place",
+    [pose(), pose(shift=(0, 0, 0.3)), pose((0, 180, 0), (0.3, 0, 0)), pose((0, 90, 0), (0.3, 0, -0.3))],
+)
 def test_cameras_that_make_no_pair_are_refused(place):
     with pytest.raises(Refusal):
         rectification_of(Calibration({"a": camera(), "b": camera(place)}), "a", "b")

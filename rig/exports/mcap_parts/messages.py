@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from calibration.calibration import RectifiedView
 from calibration.cameras import Camera
+from calibration.formats.tools.camera_info import camera_info
 from foundation.arrays import Floats, Table
 from foundation.timescales import SECOND
 from rig.mcap.messages import typestore
@@ -47,15 +48,18 @@ def encode_cloud(time_ns: int, frame_id: str, scan: Scan) -> list[Buffer]:
 def encode_camera_info(
     time_ns: int, frame_id: str, camera: Camera, view: RectifiedView | None
 ) -> list[Buffer]:
-    model, coefficients = "equidistant", camera.distortion
-    if camera.model == "opencv":
-        model = "plumb_bob" if len(coefficients) <= 5 else "rational_polynomial"
-        coefficients = np.append(coefficients, np.zeros(max(5 - len(coefficients), 0)))
-    R, P = (view.R_rect_cam, view.P) if view else (np.eye(3), np.column_stack([camera.K, np.zeros(3)]))
+    info = camera_info(camera, view)
     whole = _make("sensor_msgs/msg/RegionOfInterest", 0, 0, 0, 0, False)
-    matrices = (matrix.astype(float).ravel() for matrix in (coefficients, camera.K, R, P))
+    matrices = (matrix.astype(float).ravel() for matrix in (info.D, info.K, info.R, info.P))
     return _encode(
-        CAMERA_INFO, _header(time_ns, frame_id), *camera.size_px[::-1], model, *matrices, 0, 0, whole
+        CAMERA_INFO,
+        _header(time_ns, frame_id),
+        *camera.size_px[::-1],
+        info.distortion_model,
+        *matrices,
+        0,
+        0,
+        whole,
     )
 
 

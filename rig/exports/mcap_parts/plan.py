@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from calibration.calibration import Calibration, RectifiedView
-from calibration.rectification import default_pair, rectification_of
+from calibration.formats.tools.camera_info import expressible_views
 from foundation.arrays import Integers, Table
-from foundation.errors import InputError, Refusal
+from foundation.errors import InputError
 from foundation.timescales import SECOND
 from rig.recordings.navigation import REACH_NS
 from rig.recordings.recording import MISSING, Recording
@@ -81,16 +80,7 @@ class Plan:
         """The views that CameraInfo can express: those of one pair, or all if they are rectified."""
         calibration = self.calibration
         names = [name for name in self.recording.cameras if calibration and name in calibration.cameras]
-        if calibration is None or len(names) < 2:
-            return {}
-        left, right = default_pair(names)
-        views: dict[str, RectifiedView] = {}
-        for other in [name for name in names if name != left] if calibration.rectified else [right]:
-            with suppress(Refusal, InputError):  # cameras that make no pair are each described alone
-                pair = rectification_of(calibration, left, other).views
-                if all(view.size_px == calibration.cameras[view.camera].size_px for view in pair):
-                    views |= {view.camera: view for view in pair}
-        return views
+        return expressible_views(calibration, names) if calibration else {}
 
     @cached_property
     def start_ns(self) -> int:

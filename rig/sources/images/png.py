@@ -1,9 +1,10 @@
-"""A quick path for PNG files whose rows all use the Sub filter, as KITTI's and OpenCV's do."""
+"""Quick reading and writing of PNG files whose rows all use the Sub filter, as KITTI's and OpenCV's do."""
 
 import struct
 
 import cv2
 import numpy as np
+from isal import isal_zlib
 from zlib_ng import zlib_ng
 
 from foundation.arrays import Pixels
@@ -33,6 +34,33 @@ def decode_sub_png(content: bytes) -> Pixels | None:
     except zlib_ng.error:  # type: ignore[misc]  # its stub does not say that this is an exception
         return None
     return (pixels if pixels.shape[2] == 3 else pixels[..., 0]) if filled else None
+
+
+def encode_png(pixels: Pixels) -> bytes:
+    """Grey or BGR, 8 or 16 bits. ISA-L packs about as tightly as OpenCV's default, and several times as fast."""
+    height, width = pixels.shape[:2]
+    is_colour = pixels.ndim == 3
+    pixel_bytes = pixels[0, 0].nbytes
+    strip_rows = max(4 * _PIECE_BYTES // (width * pixel_bytes), 1)
+    filtered = np.full((strip_rows, 1 + width * pixel_bytes), _SUB, np.uint8)
+    deflater, packed = isal_zlib.compressobj(1), []
+    for top in range(0, height, strip_rows):  # so that the rows stay in the processor's cache
+        strip = pixels[top : top + strip_rows]
+        strip = cv2.cvtColor(strip, cv2.COLOR_BGR2RGB) if is_colour else strip
+        rows = np.ascontiguousarray(strip, f">u{pixels.itemsize}").reshape(len(strip), -1).view(np.uint8)
+        out = filtered[: len(rows)]
+        out[:, 1 : 1 + pixel_bytes] = rows[:, :pixel_bytes]
+        np.subtract(rows[:, pixel_bytes:], rows[:, :-pixel_bytes], out=out[:, 1 + pixel_bytes :])
+        packed.append(deflater.compress(out.data))
+    packed.append(deflater.flush())
+    header = _HEADER.pack(width, height, 8 * pixels.itemsize, 2 * is_colour, bytes(3))[:-4]
+    chunks = [_chunk(b"IHDR", header), *(_chunk(b"IDAT", part) for part in packed if part)]
+    return b"".join([_START[:8], *chunks, _END])
+
+
+def _chunk(kind: bytes, content: bytes) -> bytes:
+    checksum = isal_zlib.crc32(content, isal_zlib.crc32(kind))
+    return b"".join([struct.pack(">I", len(content)), kind, content, struct.pack(">I", checksum)])
 
 
 def is_cut_png(content: bytes) -> bool:

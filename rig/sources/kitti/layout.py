@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-# KITTI's number for each camera. The colour pair comes first, as `left` is the rig's frame.
-CAMERA_NUMBERS = {"left": 2, "right": 3, "left_grey": 0, "right_grey": 1}
+from calibration.formats.tools.kitti.names import CAM_TO_CAM, CAMERA_NUMBERS, IMU_TO_VELO, VELO_TO_CAM
+
 CAMERA_FOLDERS = {name: f"image_0{number}" for name, number in CAMERA_NUMBERS.items()}
 SCAN_FOLDER = "velodyne_points"
 OXTS_FOLDER = "oxts"
@@ -15,10 +15,6 @@ STREAM_FOLDERS = (*CAMERA_FOLDERS.values(), SCAN_FOLDER, OXTS_FOLDER)
 STAMPS = "timestamps.txt"
 START_STAMPS = "timestamps_start.txt"
 END_STAMPS = "timestamps_end.txt"
-
-CAM_TO_CAM = "calib_cam_to_cam.txt"
-VELO_TO_CAM = "calib_velo_to_cam.txt"
-IMU_TO_VELO = "calib_imu_to_velo.txt"
 
 _FRAME_FILE = re.compile(r"([0-9]+)(\.\w+)")
 

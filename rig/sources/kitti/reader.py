@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from calibration.formats.parsing.documents import read_document
+from calibration.formats.tools.kitti.reading import drive_calibration
 from foundation.arrays import Integers
 from foundation.errors import InputError
 from foundation.timescales import SECOND
@@ -17,7 +19,6 @@ from rig.sources.clouds.kitti_bin import read_rows, scan_from_rows
 from rig.sources.images.files import read_image
 from rig.sources.images.read_ahead import ImageSequence
 from rig.sources.kitti import layout, timing
-from rig.sources.kitti.calibrations import read_calibration
 from rig.sources.kitti.oxts import mercator_poses, read_samples
 from rig.sources.kitti.stamps import Stamps, read_stamps
 
@@ -61,7 +62,11 @@ def open_kitti(drive: Path) -> Recording:
         cameras=cameras,
         lidars={"lidar": _lidar(present["lidar"], times_ns["lidar"], *sweeps)} if "lidar" in present else {},
         imus={"imu": _imu(present["imu"], times_ns["imu"])} if "imu" in present else {},
-        calibration=read_calibration(files, rectified=not extract, with_images=cameras),
+        calibration=drive_calibration(
+            {name: read_document(path) for name, path in files.items()},
+            rectified=not extract,
+            with_images=cameras,
+        ),
         notes=_notes(drive, streams, table),
         timed=any(stream.stamps for stream in streams.values()),
     )

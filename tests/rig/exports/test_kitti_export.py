@@ -125,7 +125,7 @@ def test_a_rectified_source_is_never_warped_again(day, tmp_path):
     export_kitti(source, tmp_path / "out", "59", replace(source.calibration, rectified=False))
     assert np.array_equal(open_recording(tmp_path / "out")[0].images["left"], source[59].images["left"])
     distorted = Calibration({"left": RIG.cameras["port"], "right": RIG.cameras["starboard"]})
-    with pytest.raises(InputError, match="rectified already"):
+    with pytest.raises(InputError, match="already rectified"):
         export_kitti(source, tmp_path / "other", "59", distorted)
 
 
@@ -155,7 +155,7 @@ def test_a_failed_export_leaves_nothing(raw, tmp_path):
             raise Cancelled
 
     larger = Calibration({name: replace(camera, size_px=(640, 480)) for name, camera in RIG.cameras.items()})
-    with pytest.raises(InputError, match="320 x 240 pixels, and its calibration is for 640 x 480"):
+    with pytest.raises(InputError, match="320 x 240, but the calibration is for 640 x 480"):
         export_kitti(raw, tmp_path / "out", calibration=larger)
     with pytest.raises(InputError, match="no camera 'port'"):
         export_kitti(raw, tmp_path / "out", calibration=Calibration({"left": RIG.cameras["port"]}))

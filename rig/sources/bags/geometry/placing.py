@@ -9,13 +9,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from calibration.calibration import Calibration, Mount, Rectification, RectifiedView
+from calibration.calibration import Calibration, Mount
 from calibration.cameras import Camera
+from calibration.formats.tools.camera_info import Described, describe, stated_rectification
 from calibration.geometry import invert, make_transform, rotation_angle
 from calibration.rectification import default_pair
 from foundation.arrays import Floats
 from foundation.errors import InputError
-from rig.sources.bags.geometry.camera_info import Described, InfoTopic, describe
+from rig.sources.bags.geometry.camera_info import InfoTopic, info_of
 from rig.sources.bags.geometry.transforms import locate
 from rig.sources.bags.naming import folder_of, is_rectified, stem_of
 from rig.sources.bags.sensors.images import BagCamera
@@ -51,10 +52,6 @@ def bag_calibration(
             T_cam_image = make_transform(each.R_rect_cam.T if each.rectified else np.eye(3), np.zeros(3))
             sensors[name] = replace(each.camera, T_rig_sensor=places[name] @ T_cam_image)
     sensors |= {name: Mount(mount.kind, places[name]) for name, mount in mounts.items() if name in places}
-    T_rig_root = invert(next(iter(sensors.values())).T_rig_sensor)
-    sensors = {
-        name: replace(each, T_rig_sensor=T_rig_root @ each.T_rig_sensor) for name, each in sensors.items()
-    }
     if unplaced := [name for name in [*described, *mounts] if name not in places]:
         notes.append(
             f"The bag's calibration leaves out {', '.join(unplaced)}: neither camera_info nor /tf_static "
@@ -64,8 +61,10 @@ def bag_calibration(
     # Cameras that were rectified one by one do not share their rows.
     rectified = any(group.keys() == places.keys() & described.keys() for group in paired)
     rectified = rectified and all(described[name].rectified for name in places if name in described)
-    stored = [_rectification(described, *default_pair(list(group))) for group in paired if not rectified]
-    return Calibration(sensors, rectified, tuple(filter(None, stored))), notes
+    stored = [
+        stated_rectification(described, *default_pair(list(group))) for group in paired if not rectified
+    ]
+    return Calibration(sensors, rectified, tuple(filter(None, stored))).from_first(), notes
 
 
 def _describe_all(
@@ -79,7 +78,7 @@ def _describe_all(
             own += [info for info in infos if stem_of(info.name) == folder_of(topic)]
         if own:
             try:
-                described[name] = describe(own[0].info, camera.size_px, is_rectified(topic))
+                described[name] = describe(info_of(own[0].info), camera.size_px, is_rectified(topic))
             except InputError as error:
                 notes.append(f"The bag's calibration leaves out {name}: {own[0].name} {error}.")
     return described
@@ -143,15 +142,3 @@ def _contradicts(found: tuple[str, Floats] | None, root: Hashable, T_root_cam: F
         return False
     difference = invert(found[1]) @ T_root_cam
     return bool(np.linalg.norm(difference[:3, 3]) > _AGREED_M or rotation_angle(difference) > _AGREED_RAD)
-
-
-def _rectification(described: Mapping[str, Described], left: str, right: str) -> Rectification | None:
-    views = []
-    for name in (left, right):
-        each = described[name]
-        if each.P is None or not each.whole:
-            return None
-        K, shift = each.P[:, :3], (described[left].T_rect_cam - each.T_rect_cam)[:3, 3]
-        R_rect_image = np.eye(3) if each.rectified else each.R_rect_cam
-        views.append(RectifiedView(name, R_rect_image, np.column_stack([K, K @ shift]), each.camera.size_px))
-    return Rectification(*views)

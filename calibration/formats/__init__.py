@@ -1,0 +1,1 @@
+"""Calibration files: ours and other tools'."""

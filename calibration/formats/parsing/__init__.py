@@ -1,0 +1,1 @@
+"""From files to values that can say what is wrong with them."""

@@ -1,0 +1,1 @@
+"""Each other tool's format, read and written."""

@@ -1,0 +1,1 @@
+"""KITTI's calibration files, and DrivingStereo's, which follow them."""
