@@ -17,6 +17,7 @@ class Cause(StrEnum):
     NOISE = "noise"
     NOT_NAVIGATING = "not-navigating"
     MISSED_TRIGGER = "missed-trigger"
+    NO_TRIGGER = "no-trigger"
     SKIPPED_TRIGGER = "skipped-trigger"
     RESTARTED = "restarted"
     SLOW_DISK = "slow-disk"
@@ -33,6 +34,7 @@ EXPLANATIONS = {
     Cause.NOISE: "spoilt by noise on the line",
     Cause.NOT_NAVIGATING: "the unit was not navigating, as after a restart",
     Cause.MISSED_TRIGGER: "the camera missed its trigger",
+    Cause.NO_TRIGGER: "no trigger reached the camera",
     Cause.SKIPPED_TRIGGER: "the computer was too busy to send the trigger",
     Cause.RESTARTED: "the camera was restarted for another trigger, or after missing one",
     Cause.SLOW_DISK: "the disk was too slow",

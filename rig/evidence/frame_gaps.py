@@ -82,7 +82,9 @@ def _cause(camera: str, neighbours: Table, span_ns: tuple[int, int], events: Cir
             return Cause.DAMAGED
         if change["start"]:
             return Cause.RESTARTED
-        return Cause.LOST if change["block_id"] % GIGE_BLOCK_IDS > 1 else Cause.MISSED_TRIGGER
+        if change["block_id"] % GIGE_BLOCK_IDS > 1:
+            return Cause.LOST
+        return Cause.NO_TRIGGER if change["trigger_count"] == 1 else Cause.MISSED_TRIGGER
     if events.damaged(start_ns, end_ns):
         return Cause.DAMAGED
     if events.happened("disconnected", camera, start_ns - SECOND, end_ns + NOTICE_NS):

@@ -285,6 +285,7 @@ def test_a_pause_in_the_pulses_disconnects_no_camera(tmp_path):
     slower = fault("late", "right", 0, 100, amount_s=0.05)
     done = run(tmp_path, slower, mode="line", imu=None, seconds=8, prepare=pause)
     assert "sends no frames" not in done.events and done.recording.complete.all()
+    assert done.causes == {("left", "no-trigger"), ("right", "no-trigger")}
 
 
 @pytest.mark.parametrize("start_s", [4.0, 4.03, 4.06, 4.09])
