@@ -4,6 +4,7 @@ import errno
 import socket
 import struct
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple, Protocol
 
@@ -34,8 +35,11 @@ class Link(Protocol):
 class UdpLink:
     """Datagrams of one sender, stamped by the kernel, so that a busy recorder does not shift their times."""
 
-    def __init__(self, device: str, address: str, port: int, sender: str | None = None) -> None:
-        self.sender = sender
+    def __init__(
+        self, device: str, address: str, port: int, sender: str | None = None, sizes: Collection[int] = ()
+    ) -> None:
+        """With no `sender`, it is whoever first sends a datagram of one of the `sizes`."""
+        self.sender, self._sizes = sender, sizes
         self.strangers: set[str] = set()
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._socket.setblocking(False)
@@ -59,8 +63,9 @@ class UdpLink:
         with suppress(BlockingIOError):
             for _ in range(MOST_DATAGRAMS_AT_ONCE):
                 payload, ancillary, _, (sender, _) = receive(2048, space)
-                self.sender = self.sender or sender
-                if sender != self.sender:
+                if self.sender is None and len(payload) in self._sizes:
+                    self.sender = sender
+                if self.sender not in (None, sender):
                     self.strangers.add(sender)
                     continue
                 seconds, nanoseconds = _TIMESPEC.unpack(ancillary[0][2])

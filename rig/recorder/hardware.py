@@ -7,10 +7,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from drivers.basler.transport import PylonTransport, Transport
 from drivers.links import Link, SerialLink, UdpLink
+from drivers.oxts import framing
+from drivers.velodyne import packets
 from foundation.timescales import SECOND
 from rig.settings.sections import ImuSection, LidarSection
 from rig.storage.disk import Disk
@@ -46,10 +49,12 @@ class Hardware:
 
     def open_lidar(self, name: str, section: LidarSection) -> list[Link]:
         """The data port, then the port for position packets if the model may need one."""
-        links: list[Link] = [UdpLink(f"LiDAR {name}", section.address, section.port, section.sender)]
+        sizes = packets.PACKET_BYTES, packets.POSITION_PACKET_BYTES
+        listen = partial(UdpLink, f"LiDAR {name}", section.address, sender=section.sender, sizes=sizes)
+        links: list[Link] = [listen(section.port)]
         if section.port and section.position_port != section.port and "64E" not in (section.model or ""):
             try:
-                links.append(UdpLink(f"LiDAR {name}", section.address, section.position_port, section.sender))
+                links.append(listen(section.position_port))
             except BaseException:
                 links[0].close()
                 raise
@@ -58,7 +63,8 @@ class Hardware:
     def open_imu(self, name: str, section: ImuSection) -> Link:
         if section.serial_port is not None:
             return SerialLink(f"GPS/IMU {name}", section.serial_port, section.baud)
-        return UdpLink(f"GPS/IMU {name}", section.address, section.port or 0, section.sender)
+        sizes = [framing.PACKET_BYTES]
+        return UdpLink(f"GPS/IMU {name}", section.address, section.port or 0, section.sender, sizes)
 
     def start(self, tasks: Mapping[str, Step]) -> None:
         """Each task has a thread, so that one device that hangs holds up no other."""

@@ -16,8 +16,10 @@ import numpy as np
 import pytest
 
 import stereorig
+from rig.recorder.hardware import Hardware
 from rig.recorder.intake import Intake
 from rig.recorder.session import record_with
+from rig.settings.rig_file import load_rig
 from tests.conftest import ROOT
 from tests.drivers.oxts.vendor import assert_matches_vendor
 from tests.rig.drives import drive, rig_text, virtual_rig
@@ -256,3 +258,20 @@ def test_a_closed_terminal_or_pipe_is_no_failure(tmp_path, rig, connect):
         os.close(ours)
         assert process.wait(60) == 0
     assert stored_sets(tmp_path / "out") >= 3
+
+
+@pytest.mark.parametrize(("kind", "size"), [("lidar", 1206), ("imu", 72)])
+def test_a_stray_datagram_does_not_shut_out_a_sensor_that_starts_later(rig, kind, size):
+    port, hardware, received = free_port(), Hardware(), []
+    parsed = load_rig(rig(f'[sensors.x]\nkind = "{kind}"\naddress = "127.0.0.1"\nport = {port}\n'))
+    if kind == "lidar":
+        (link,) = hardware.open_lidar("x", parsed.lidars["x"].model_copy(update={"position_port": port}))
+    else:
+        link = hardware.open_imu("x", parsed.imus["x"])
+    for sender, payload in (("127.0.0.2", b"hello"), ("127.0.0.1", bytes(size)), ("127.0.0.3", bytes(size))):
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as udp:
+            udp.bind((sender, 0))
+            udp.sendto(payload, ("127.0.0.1", port))
+    wait_for(lambda: received.extend(link.receive().payloads) or link.strangers)
+    link.close()
+    assert received.count(bytes(size)) == 1 and link.strangers == {"127.0.0.3"}
