@@ -90,12 +90,16 @@ def describe_recording(recording: Recording, verify: bool = False, progress: Pro
 
 
 def _verify_ours(recording: Recording, progress: Progress) -> tuple[Recording, list[str]]:
+    from rig.mcap.bag_metadata import METADATA_FILE
     from rig.sources.native.reader import without_damage
 
     recording, failed = without_damage(recording, progress)
     assert recording.journal
     damage = [f"{path} fails its checksum." for path in failed]
     damage += [f"{path} is cut off, or its end is damaged." for path in recording.journal.unfinished]
+    metadata = recording.paths[0] / METADATA_FILE
+    if metadata.parent.is_dir() and not metadata.exists() and not recording.journal.unfinished:
+        damage.append(f"{metadata} is missing, and ROS tools need it. `stereorig repair` writes it.")
     return recording, damage + recording.journal.missing
 
 

@@ -264,3 +264,13 @@ def test_a_repair_with_no_room_says_so_and_harms_nothing(copy, cli):
     errors = cli("repair", copy, status=2, preexec_fn=limit).stderr
     assert f"{segment} could not be rewritten" in errors and "needs room" in errors
     assert segment.read_bytes() == before and sorted(copy.iterdir()) == names
+
+
+def test_a_copy_without_its_metadata_fails_verifying_until_repaired(copy):
+    def damage():
+        return stereorig.describe_recording(stereorig.open_recording(copy), verify=True).damage
+
+    (copy / "metadata.yaml").unlink()
+    assert "metadata.yaml is missing" in damage()[0]
+    stereorig.repair_recording(copy)
+    assert not damage()
