@@ -86,7 +86,7 @@ def decode_velodyne_scan(message: Buffer) -> tuple[Bytes, Integers]:
     at = _after_header(message)
     (count,) = struct.unpack_from("<I", message, at)
     stride = _STAMPED_PACKET.itemsize
-    stamps: Integers = np.ndarray((count, 2), "<i4", message, at + 4, (stride, 4)).astype(np.int64)
+    stamps: Integers = np.ndarray((count, 2), "<u4", message, at + 4, (stride, 4)).astype(np.int64)
     rows: Bytes = np.ndarray((count, PACKET_BYTES), "u1", message, at + 12, (stride, 1))
     return rows, stamps[:, 0] * SECOND + stamps[:, 1]
 
@@ -100,7 +100,8 @@ def decode_string(message: Buffer) -> str:
 
 
 def _header(time_ns: int, frame_id: str) -> bytes:
-    return _padded(struct.pack("<iI", *divmod(time_ns, SECOND)) + _string(frame_id))
+    # Unsigned, unlike ROS's field, so that a host whose clock is wrongly past 2038 can still record.
+    return _padded(struct.pack("<II", *divmod(time_ns, SECOND)) + _string(frame_id))
 
 
 def _after_header(message: Buffer) -> int:

@@ -332,3 +332,13 @@ def test_a_slow_disk_is_noticed_although_the_kernel_takes_every_write(tmp_path, 
     done = drive(tmp_path, 11, noisy, **options)
     assert done.causes == {("left", "slow-disk"), ("right", "slow-disk")} and done.recording.complete.all()
     assert done.lacking("left") == pytest.approx(32, abs=5)
+
+
+def test_a_host_clock_past_2038_costs_nothing(tmp_path):
+    """A flat battery can leave any date, and ROS counts seconds in 31 bits."""
+    no_gps = fault("no-gps", None, 0, 4)
+    done = run(tmp_path, no_gps, mode="software", lidar=True, force=True, simulation={"host_error_s": 1e9})
+    assert not done.info.gaps and len(done.recording.journal.segments) == 2
+    assert np.abs(done.time_errors_s()).max() < 2e-3
+    first = done.recording[0]
+    assert abs(first.scan.time_ns - first.time_ns) < 1e8 and np.abs(first.scan.offsets_s).max() < 0.11
