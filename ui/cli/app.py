@@ -8,7 +8,7 @@ from typing import NoReturn
 import typer
 
 from foundation.errors import Refusal, StereorigError
-from ui.cli.commands import calibrate, convert, export, info, record, rectify, simulate
+from ui.cli.commands import board, calibrate, convert, export, info, record, rectify, simulate
 from ui.cli.console import say
 
 # Plain help spares importing rich, which would double the time to answer.
@@ -27,6 +27,7 @@ app.command()(simulate.simulate)
 app.command()(info.info)
 app.command()(info.repair)
 app.command()(export.export)
+app.command()(board.board)
 app.add_typer(calibrate.app, name="calibrate")
 app.command()(convert.convert)
 app.command()(rectify.rectify)

@@ -1,12 +1,12 @@
 """Kalibr's AprilGrids. The small squares between the tags make every tag's corner a chessboard's corner."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from calibration.boards.finding.lattices import Lattice, spans_a_plane
-from calibration.boards.finding.markers import UNREAD, read_markers
+from calibration.boards.finding.markers import Marked, read_markers
 from calibration.boards.finding.saddles import chessboard_patches
 from calibration.boards.finding.sightings import Detection, in_order
 from calibration.boards.fitting.corners import Window
@@ -16,31 +16,20 @@ from foundation.arrays import Floats, Integers
 
 _LEAST_AGREEMENT = 0.8
 _GAP_TOLERANCE = 0.02
-_UPRIGHT = np.array([[1, 0], [0, -1]])  # y runs up the print, so it is anticlockwise of x in the image
-_QUARTER_TURN = np.array([[0, 1], [-1, 0]])
-
-
-@dataclass(frozen=True, eq=False)
-class Patch:
-    """A lattice along the board's axes, and the tags read in it: `ids[i]` begins at node 2 x `cells[i]`."""
-
-    lattice: Lattice
-    cells: Integers
-    ids: Integers
 
 
 def find_aprilgrid(pyramid: Pyramid, board: AprilGrid) -> list[Detection]:
     size, steps = np.array([board.columns, board.rows]), np.array([1, board.columns])
-    for patch in aprilgrid_patches(pyramid, board.gap):
-        cells = np.column_stack(np.divmod(patch.ids - board.first_tag, board.columns)[::-1])
-        shifts, votes = np.unique(cells - patch.cells, axis=0, return_counts=True)
+    for marked in tagged_lattices(pyramid, board.gap):
+        stated = 2 * np.column_stack(np.divmod(marked.ids - board.first_tag, board.columns)[::-1])
+        shifts, votes = np.unique(stated - marked.cells, axis=0, return_counts=True)
         shift = shifts[votes.argmax()]
-        # A tag that fits the layout but lies past the last row shows that the board is larger than stated.
-        agree = board.first_tag + (patch.cells + shift) @ steps == patch.ids
-        spills = ((patch.cells + shift < 0) | (patch.cells + shift >= size))[agree].any()
-        if spills or votes.max() < max(2, _LEAST_AGREEMENT * len(cells)):
+        # A tag that fits the numbering but lies past the last row shows that the board is larger than stated.
+        tags = (marked.cells + shift) // 2
+        spills = ((tags < 0) | (tags >= size))[board.first_tag + tags @ steps == marked.ids].any()
+        if spills or votes.max() < max(2, _LEAST_AGREEMENT * len(tags)):
             continue
-        lattice = replace(patch.lattice, nodes=patch.lattice.nodes + 2 * shift)
+        lattice = replace(marked.lattice, nodes=marked.lattice.nodes + shift)
         lattice = lattice.only(((lattice.nodes >= 0) & (lattice.nodes < 2 * size)).all(axis=1)).measured(
             pyramid
         )
@@ -52,22 +41,22 @@ def find_aprilgrid(pyramid: Pyramid, board: AprilGrid) -> list[Detection]:
     return []
 
 
-def aprilgrid_patches(pyramid: Pyramid, gap: float) -> Iterator[Patch]:
+def tagged_lattices(pyramid: Pyramid, gap: float) -> Iterator[Marked]:
     """Whatever has tags in it and looks like a grid with about this gap."""
     tag = 1 / (1 + gap)
     # A tag's border is a fifth of it wide, and its code begins only where both sides' borders end.
     window = Window(reach=0.8 * gap * tag, band=min(0.8 * gap, 0.18) * tag, probe=min(0.5 * gap, 0.12) * tag)
     for nodes, pixels in chessboard_patches(pyramid):
-        # The dark cell after node (0, 0) is a tag or a small square, and the tags may lie any way up.
-        starts = [0] if _is_tag_first(nodes, pixels) else [1]
-        for start in starts if gap < 0.8 else [0, 1]:
+        # The dark cell after node (0, 0) is a tag or a small square. A wide gap makes them look alike.
+        for start in [0, 1] if gap > 0.8 else [int(not _is_tag_first(nodes, pixels))]:
             lattice = Lattice(nodes + start, pixels, window, tag).checked(pyramid).grown(pyramid)
-            if len(lattice) >= 8:
-                patch = max(
-                    (_read(pyramid, lattice, turn) for turn in range(4)), key=lambda read: len(read.ids)
-                )
-                if len(patch.ids):
-                    yield patch
+            if len(lattice) < 8:
+                continue
+            marked = read_markers(pyramid, lattice, APRILGRID_DICTIONARY, tag, APRILGRID_BORDER_BITS)
+            if len(marked.ids):
+                # Kalibr prints a tag upside down from the way OpenCV holds it, and its y runs up the print.
+                mirrored = replace(lattice, nodes=marked.lattice.nodes * [-1, 1] + [1, 0])
+                yield replace(marked, lattice=mirrored, cells=marked.cells * [-1, 1])
 
 
 def _is_tag_first(nodes: Integers, pixels: Floats) -> bool:
@@ -79,17 +68,6 @@ def _is_tag_first(nodes: Integers, pixels: Floats) -> bool:
             if before in where and after in where:
                 lead += (-1) ** index * (np.hypot(*where[after] - pixel) - np.hypot(*where[before] - pixel))
     return bool(lead > 0)
-
-
-def _read(pyramid: Pyramid, lattice: Lattice, turn: int) -> Patch:
-    """The tags, if the board is turned by this many quarters. Nodes are turned about the middle of a tag."""
-    axes = np.linalg.matrix_power(_QUARTER_TURN, turn) @ _UPRIGHT
-    lattice = replace(lattice, nodes=((2 * lattice.nodes - 1) @ axes + 1) // 2)
-    cells, tag = np.unique(lattice.nodes // 2, axis=0), lattice.tag or 1.0
-    # Kalibr prints a tag upside down from the way OpenCV holds it.
-    maps = lattice.maps(cells + tag / 2)
-    ids = read_markers(pyramid, maps, APRILGRID_DICTIONARY, APRILGRID_BORDER_BITS, (-tag, tag))
-    return Patch(lattice, cells[ids != UNREAD], ids[ids != UNREAD])
 
 
 def measured_gap(lattice: Lattice) -> float:

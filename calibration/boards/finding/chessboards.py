@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from calibration.boards.finding.lattices import Lattice
+from calibration.boards.finding.lattices import Lattice, lattices
 from calibration.boards.finding.saddles import chessboard_patches
 from calibration.boards.finding.sightings import Detection, in_order
 from calibration.boards.fitting.corners import Window
@@ -29,10 +29,8 @@ def find_chessboard(pyramid: Pyramid, board: Chessboard) -> list[Detection]:
 
 def chessboard_lattices(pyramid: Pyramid) -> Iterator[Lattice]:
     """Whatever looks like a chessboard, of any size. Large ones come first."""
-    for nodes, pixels in chessboard_patches(pyramid):
-        lattice = _trimmed(Lattice(nodes, pixels, _WINDOW).checked(pyramid).grown(pyramid))
-        if len(lattice) >= 6:
-            yield lattice
+    found = lattices(pyramid, chessboard_patches(pyramid), _WINDOW)
+    return (lattice for lattice in map(_trimmed, found) if len(lattice) >= 6)
 
 
 def _trimmed(lattice: Lattice) -> Lattice:

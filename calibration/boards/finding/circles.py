@@ -44,15 +44,19 @@ class Discs:
 
 def find_circles(pyramid: Pyramid, board: CircleGrid) -> list[Detection]:
     """The grid, if every one of its rows and columns is seen and no more than those."""
+    found = []
     for discs in disc_lattices(pyramid):
-        ids = _ids(discs, board) if len(discs.nodes) >= _LEAST_SHARE * len(board.corners) else None
-        if ids is not None:
-            steps = local_maps(discs.nodes.astype(float), discs.centres, discs.nodes.astype(float))[:, 1:3]
-            pitch = np.median(np.sqrt(np.abs(np.linalg.det(steps) / np.linalg.det(discs.axes))))
-            centroids, good = disc_centroids(pyramid, discs.centres, discs.axes, float(pitch) - 2)
-            if good.sum() >= _LEAST_SHARE * len(board.corners):
-                return [in_order(ids[good], centroids[good])]
-    return []
+        ids = disc_ids(discs, board) if len(discs.nodes) >= _LEAST_SHARE * len(board.corners) else None
+        if ids is None:
+            continue
+        steps = local_maps(discs.nodes.astype(float), discs.centres, discs.nodes.astype(float))[:, 1:3]
+        pitch = np.median(np.sqrt(np.abs(np.linalg.det(steps) / np.linalg.det(discs.axes))))
+        centroids, good = disc_centroids(pyramid, discs.centres, discs.axes, float(pitch) - 2)
+        if good.sum() >= _LEAST_SHARE * len(board.corners):
+            found.append(in_order(ids[good], centroids[good]))
+        if good.sum() == len(board.corners):
+            break
+    return sorted(found, key=len)[-1:]
 
 
 def disc_lattices(pyramid: Pyramid) -> Iterator[Discs]:
@@ -115,17 +119,17 @@ def _grown(members: list[int], centres: Floats, sizes: Floats) -> tuple[Integers
             offsets = centres - pixel
             misses = np.hypot(cross(offsets, down), cross(offsets, across))
             blob, neighbour = int(misses.argmin()), members[np.abs(nodes - node).sum(axis=1).argmin()]
-            close = misses[blob] < 0.2 * abs(cross(across, down))
+            close = misses[blob] < 0.3 * abs(cross(across, down))
             if close and blob not in members and _alike(sizes[blob], sizes[neighbour]):
                 nodes, members = np.vstack([nodes, node]), [*members, blob]
     return nodes, members
 
 
 def _alike(sizes: Floats, size: Floats) -> Floats:
-    return np.abs(np.log(sizes / size)) < 0.4
+    return np.abs(np.log(sizes / size)) < 0.55
 
 
-def _ids(discs: Discs, board: CircleGrid) -> Integers | None:
+def disc_ids(discs: Discs, board: CircleGrid) -> Integers | None:
     """Seen from the front if the layout allows, and as upright as can be."""
     numbers = np.full(board.places.max(axis=0) + 1, -1)
     numbers[tuple(board.places.T)] = np.arange(len(board.places))

@@ -1,6 +1,7 @@
 """A lattice of corners that is grown outwards from a few, for as long as the fit confirms more."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -12,7 +13,11 @@ from calibration.boards.fitting.local_maps import local_maps, narrowest_px
 from calibration.boards.fitting.pyramid import Pyramid
 from foundation.arrays import Floats, Integers, Mask
 
-REACHING_STIFFNESS = 0.02
+Patch = tuple[Integers, Floats]
+"""Nodes to grow a lattice from, and roughly where they are seen."""
+
+REACHING_STIFFNESS = 0.003
+_TRIES = 3
 _SMALLEST_BAND_PX = 0.7
 # Where a thin margin meets a dark background, the rim of a board has corners with an asymmetry of about 0.25.
 _MOST_EXTRA_ASYMMETRY = 0.17
@@ -83,6 +88,25 @@ class Lattice:
             pyramid, self.places(self.nodes), self.pixels, _signs(self.nodes), self.window
         )
         return replace(self, pixels=pixels).only(good)
+
+
+def lattices(
+    pyramid: Pyramid, patches: Iterable[Patch], window: Window, done: Sequence[Lattice] = ()
+) -> Iterator[Lattice]:
+    """The lattices that grow from these patches, outside those that are `done` by then."""
+    grown: list[Lattice] = []
+    for nodes, pixels in patches:
+        middle = pixels.mean(axis=0)
+        # A poor patch may grow badly, so each place gets a few tries.
+        if (
+            any(lattice.covers(middle) for lattice in done)
+            or sum(old.covers(middle) for old in grown) >= _TRIES
+        ):
+            continue
+        lattice = Lattice(nodes, pixels, window).checked(pyramid).grown(pyramid)
+        if len(lattice) >= 6:
+            grown.append(lattice)
+            yield lattice
 
 
 def frontier(nodes: Integers, tried: Counter[tuple[int, ...]]) -> Integers:

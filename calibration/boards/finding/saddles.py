@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from calibration.boards.finding.lattices import Patch
 from calibration.boards.fitting.pyramid import Pyramid
 from foundation.arrays import Bytes, Floats, Integers
 from foundation.compiled import inlined, kernel
 
 _X, _Y, _STRENGTH, _FIRST_EDGE, _SECOND_EDGE = 0, 1, 2, 3, 5
 _FIRST_SIDE_PX = 400
-_PATCHES_A_LEVEL = 6
+_PATCHES_A_LEVEL = 8
 _RIM_PX = 4
 _WEAKEST_RESPONSE = 100  # that of a corner with about 8 grey levels of contrast
 _MOST_CANDIDATES, _MOST_SADDLES = 60_000, 12_000
@@ -22,7 +23,7 @@ _RING_HARMONIC = np.array([(x * x - y * y, 2 * x * y) for x, y in _RING]) / (_RI
 _WAYS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 
 
-def chessboard_patches(pyramid: Pyramid) -> Iterator[tuple[Integers, Floats]]:
+def chessboard_patches(pyramid: Pyramid) -> Iterator[Patch]:
     """Nodes and rough pixels, large patches first. The cell after node (0, 0) is dark; v is clockwise of u."""
     levels = pyramid.coarse_to_fine(_FIRST_SIDE_PX)
     coarser = range(levels[0] + 1, min(levels[0] + 3, len(pyramid.levels)))
@@ -32,7 +33,7 @@ def chessboard_patches(pyramid: Pyramid) -> Iterator[tuple[Integers, Floats]]:
             yield nodes, pixels * 2**level
 
 
-def _fullest_patches(image: Bytes) -> list[tuple[Integers, Floats]]:
+def _fullest_patches(image: Bytes) -> list[Patch]:
     smooth = np.asarray(cv2.GaussianBlur(image, (5, 5), 0), np.uint8)
     saddles = np.empty((_MOST_CANDIDATES, 7))
     saddles = saddles[: _find_saddles(smooth, np.zeros((3, image.shape[1]), np.int32), saddles)]

@@ -6,14 +6,14 @@ import numpy as np
 
 from calibration.boards.fitting.local_maps import local_maps, narrowest_px
 from calibration.boards.fitting.pyramid import Pyramid
-from calibration.boards.fitting.symmetry import ASYMMETRY, CONTRAST, ERROR_PX, LIKENESS, fit_symmetry
+from calibration.boards.fitting.symmetry import ASYMMETRY, CONTRAST, LIKENESS, fit_symmetry
 from foundation.arrays import Floats, Mask
 
 _MOST_ASYMMETRY = 0.3
 _LEAST_LIKENESS = 0.3
 _ROUGH_BAND_PX = 3.0
 _FINE_REACH_PX = 45.0  # an edge over twice as long is measured in a halved image
-_PASSES = ((2.6, 0.1), (1.3, 0.05))
+_PASSES = ((2.6, 0.1), (1.3, 0.05))  # the samples' spacing and the step that ends the fit, in pixels
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def rough_corners(pyramid: Pyramid, maps: Floats, signs: Floats, window: Window)
     """
     near = Window(min(window.reach, 1.6 * window.band), window.band, window.probe)
     levels = np.log2(np.fmax(narrowest_px(maps) * window.probe / _ROUGH_BAND_PX, 1))
-    pixels, scores = _fit(pyramid, maps, levels, near, 1.2, 0.05)
+    pixels, scores = fit_at_levels(pyramid, maps, levels, near, 1.2, 0.05)
     return pixels, np.where(
         _confirmed(pixels, scores, maps, signs, 1.2 * window.band), scores[:, ASYMMETRY], np.inf
     )
@@ -45,26 +45,27 @@ def exact_corners(
     good = np.ones(len(places), bool)
     for spacing_px, settled_px in _PASSES:
         maps = local_maps(places[good], pixels[good], places)
+        expected = maps.copy()
         maps[good, 0] = pixels[good]
         size_px = np.fmax(narrowest_px(maps), 1e-9)
         levels = np.log2(np.maximum(size_px * window.reach / _FINE_REACH_PX, 1))
         spacing_px = min(spacing_px, float(np.median(size_px)) * window.band / 3)
-        pixels, scores = _fit(pyramid, maps, levels, window, spacing_px, settled_px)
-        good = _confirmed(pixels, scores, maps, signs, window.band / 2)
+        pixels, scores = fit_at_levels(pyramid, maps, levels, window, spacing_px, settled_px)
+        good = _confirmed(pixels, scores, expected, signs, window.band / 3)
     return pixels, good
 
 
-def _fit(
+def fit_at_levels(
     pyramid: Pyramid, maps: Floats, levels: Floats, window: Window, spacing_px: float, settled_px: float
 ) -> tuple[Floats, Floats]:
-    pixels, scores = np.empty((len(maps), 2)), np.empty((len(maps), 4))
+    """Pixels and scores of the symmetry fit, each made in the level of the pyramid that `levels` gives."""
+    pixels, scores = np.empty((len(maps), 2)), np.empty((len(maps), 3))
     whole_levels = levels.clip(0, len(pyramid.levels) - 1).astype(int)
     for level in set(whole_levels.tolist()):
         chosen = whole_levels == level
-        scaled, found = maps[chosen] / 2**level, np.full((chosen.sum(), 4), np.nan)
+        scaled, found = maps[chosen] / 2**level, np.full((chosen.sum(), 3), np.nan)
         image = pyramid.levels[level]
         fit_symmetry(image, scaled, window.reach, window.band, window.probe, spacing_px, settled_px, found)
-        found[:, ERROR_PX] *= 2**level
         pixels[chosen], scores[chosen] = scaled[:, 0] * 2**level, found
     return pixels, scores
 

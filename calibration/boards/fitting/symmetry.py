@@ -10,9 +10,10 @@ import numpy as np
 from foundation.arrays import Bytes, Floats
 from foundation.compiled import inlined, kernel
 
-ASYMMETRY, CONTRAST, LIKENESS, ERROR_PX = range(4)
+ASYMMETRY, CONTRAST, LIKENESS = range(3)
 _ARM_STEPS = 12
-_MOST_SAMPLES_ALONG, _MOST_SAMPLES_ACROSS = 96, 12
+_MOST_SAMPLES_ALONG, _MOST_SAMPLES_ACROSS = 96, 20
+_MOST_SAG_PX, _SHORTEST_ARM_PX = 0.25, 10.0
 _UNKNOWNS = 4  # the shift, and the slope of the light
 
 
@@ -40,7 +41,7 @@ def fit_symmetry(
             )
             if not (count >= 8 and spread > 0.5):
                 break
-            weakest = _solve(system)
+            _solve(system)
             step = np.hypot(system[0, -1], system[1, -1])
             if not step < 1e3:
                 break
@@ -54,7 +55,6 @@ def fit_symmetry(
                 scores[n, ASYMMETRY] = misfit / (2 * spread)
                 scores[n, CONTRAST] = 2 * contrast
                 scores[n, LIKENESS] = abs(contrast) / spread
-                scores[n, ERROR_PX] = misfit / np.sqrt(weakest)
                 break
 
 
@@ -64,7 +64,11 @@ def _measure_arm(
 ) -> None:
     """Set `arms[arm]` to how far the edge runs both ways unbroken, and to a half-width that holds its blur."""
     width_px = _width_px(local, arm)
-    band = widest
+    # The map knows an edge's curve only to a tenth or so, and so a strongly curved one is not followed far.
+    u, v = local[1 + arm], local[3 + 2 * arm]
+    curve_px = abs(u[0] * v[1] - u[1] * v[0]) / np.hypot(u[0], u[1])
+    reach = min(reach, max(np.sqrt(_MOST_SAG_PX / curve_px), min(_SHORTEST_ARM_PX / width_px, widest)))
+    band = widest = min(widest, reach)
     if probe >= widest:  # nothing else lies beside the edge, so a narrower band loses nothing
         enough = 0.9 * _step_across(image, local, arm, 0.45 * reach, widest)
         band = min(widest, 2.5 / width_px)
@@ -125,6 +129,8 @@ def _sum_pairs(
             for j in range(-half, half):
                 aside = (j + stagger) * band / half
                 x, y, dx, dy = _pair(local, arm, along, aside)
+                if along**2 + aside**2 > length**2:
+                    continue
                 if not (_inside(image, x + dx, y + dy) and _inside(image, x - dx, y - dy)):
                     continue
                 one, one_x, one_y = _sample(image, x + dx, y + dy)
@@ -159,13 +165,9 @@ def _sum_pairs(
 
 
 @inlined
-def _solve(system: Floats) -> float:
-    """Gauss-Jordan, leaving the solution in the last column. Gives the least information on the shift."""
-    weakest = 0.0
-    for pivot in range(_UNKNOWNS - 1, -1, -1):
-        if pivot == 1:
-            xx, xy, yy = system[0, 0], system[0, 1], system[1, 1]
-            weakest = (xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)
+def _solve(system: Floats) -> None:
+    """Gauss-Jordan, leaving the solution in the last column."""
+    for pivot in range(_UNKNOWNS):
         scale = 1 / system[pivot, pivot]
         for j in range(_UNKNOWNS + 1):
             system[pivot, j] *= scale
@@ -173,7 +175,6 @@ def _solve(system: Floats) -> float:
             factor = system[i, pivot] if i != pivot else 0.0
             for j in range(_UNKNOWNS + 1):
                 system[i, j] -= factor * system[pivot, j]
-    return weakest
 
 
 @inlined

@@ -99,7 +99,7 @@ def _aprilgrid(board):
     return art
 
 
-def scene(board, lens=Lens(), tilt=(20, -25), roll=10, fill=0.6, shift=(0, 0), **print_options):  # noqa: B008
+def scene(board, lens=Lens(), tilt=(20, -25), roll=10, fill=0.6, shift=(0, 0), **print_options):
     """Exact shades, and the true pixels of the points. At a `fill` of 1 the board spans the view's width."""
     art, to_texels = printed(board, **print_options)
     turn = cv2.Rodrigues(np.radians([*tilt, 0.0]))[0] @ cv2.Rodrigues(np.radians([0, 0.0, roll]))[0]
