@@ -1,6 +1,6 @@
 """A calibrated camera: between points in its frame and its pixels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Literal
 
@@ -12,6 +12,7 @@ from foundation.arrays import Floats
 from foundation.errors import InputError
 
 COEFFICIENT_COUNTS = {"opencv": (4, 5, 8, 12), "fisheye": (4,)}
+_FOCAL_AND_CENTRE = [0, 1, 0, 1], [0, 1, 2, 2]
 _CHUNK = 8192  # points at a time, so that the temporaries stay in the processor's cache
 
 
@@ -41,14 +42,50 @@ class Camera:
     def project(self, points_cam: ArrayLike) -> Floats:
         """Pixels (N, 2) of points (N, 3). NaN for a point behind the lens or past where its model holds."""
         points = np.asarray(points_cam, float).reshape(-1, 3)
-        (fx, skew, cx), (_, fy, cy) = self.K[:2]
         pixels = np.empty((len(points), 2))
         with np.errstate(all="ignore"):
             for start in range(0, len(points), _CHUNK):
-                u, v = self.lens.to_plane(points[start : start + _CHUNK])
-                pixels[start : start + _CHUNK, 0] = fx * u + skew * v + cx
-                pixels[start : start + _CHUNK, 1] = fy * v + cy
+                chunk = points[start : start + _CHUNK].T
+                pixels[start : start + _CHUNK] = np.where(
+                    self.lens.sees(chunk), self.formula(chunk), np.nan
+                ).T
         return pixels
+
+    def formula(self, points_cam: Floats) -> Floats:
+        """Pixels (2, ...) of points (3, ...), also where the model has folded back: for solvers."""
+        u, v = self.lens.to_plane(points_cam)
+        (fx, skew, cx), (_, fy, cy) = self.K[:2]
+        return np.array([fx * u + skew * v + cx, fy * v + cy])
+
+    def differentiate(self, points_cam: Floats, rows: Floats) -> None:
+        """Fill `rows` (6, 2, ...) with the derivatives of `formula` by a small turn and shift of the points.
+
+        Any further rows get the derivatives by `intrinsics`.
+        """
+        x, y, z = points_cam
+        by_x, by_y, by_z = by_point = rows[3:6]
+        u, v = self.lens.differentiate(points_cam, by_point, rows[10:])
+        (fx, skew, _), (_, fy, _) = self.K[:2]
+        for part in (by_point, rows[10:]):
+            part[:, 0] *= fx
+            if skew:
+                part[:, 0] += skew * part[:, 1]
+            part[:, 1] *= fy
+        rows[0], rows[1], rows[2] = y * by_z - z * by_y, z * by_x - x * by_z, x * by_y - y * by_x
+        if len(rows) > 6:
+            rows[6:10] = 0
+            rows[6, 0], rows[7, 1], rows[8, 0], rows[9, 1] = u, v, 1, 1
+
+    @property
+    def intrinsics(self) -> Floats:
+        """fx, fy, cx, cy, then the distortion."""
+        return np.concatenate([self.K[_FOCAL_AND_CENTRE], self.distortion])
+
+    def changed(self, intrinsics: Floats | None = None, T_rig_sensor: Floats | None = None) -> "Camera":
+        values, K = self.intrinsics if intrinsics is None else intrinsics, self.K.copy()
+        K[_FOCAL_AND_CENTRE] = values[:4]
+        place = self.T_rig_sensor if T_rig_sensor is None else T_rig_sensor
+        return replace(self, K=K, distortion=values[4:], T_rig_sensor=place)
 
     def unproject(self, pixels: ArrayLike) -> Floats:
         """Unit rays (N, 3) through pixels (N, 2). NaN for a pixel that no ray reaches."""

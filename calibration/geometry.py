@@ -38,3 +38,27 @@ def nearest_rotation(matrix: Floats) -> Floats:
     """The rotation closest to a 3 x 3 matrix. Given a sum of rotations, it is their mean."""
     U, _, Vt = np.linalg.svd(matrix)
     return U @ np.diag([1, 1, np.linalg.det(U @ Vt)]) @ Vt
+
+
+def cross_matrices(vectors: Floats) -> Floats:
+    """(..., 3, 3) from (..., 3), such that `cross_matrices(a) @ b` is a x b."""
+    matrices = np.zeros((*vectors.shape, 3))
+    matrices[..., [2, 0, 1], [1, 2, 0]] = vectors
+    return matrices - matrices.mT
+
+
+def motions(steps: Floats) -> Floats:
+    """Transforms (..., 4, 4) from steps (..., 6): a rotation vector, then a shift."""
+    turn = cross_matrices(steps[..., :3])
+    half_turns = np.linalg.norm(steps[..., :3], axis=-1)[..., None, None] / np.pi
+    R = np.eye(3) + np.sinc(half_turns) * turn + np.sinc(half_turns / 2) ** 2 / 2 * (turn @ turn)
+    return make_transform(R, steps[..., 3:])
+
+
+def adjoint(T_a_b: Floats) -> Floats:
+    """(..., 6, 6): turns a small step of `motions` in frame b into the same motion in frame a."""
+    R = T_a_b[..., :3, :3]
+    matrix = np.zeros((*R.shape[:-2], 6, 6))
+    matrix[..., :3, :3] = matrix[..., 3:, 3:] = R
+    matrix[..., 3:, :3] = cross_matrices(T_a_b[..., :3, 3]) @ R
+    return matrix

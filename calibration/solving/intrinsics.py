@@ -1,114 +1,70 @@
 """One camera by itself: which lens model it has, judged on views that the fit did not see."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from calibration.cameras import Camera
-from calibration.solving.adjustment import Adjusted, Estimate, adjust
-from calibration.solving.guesses import board_pose, guess_camera
-from calibration.solving.models import LensModel, folds_inside_image
+from calibration.solving.adjustment import ROUGHLY, Adjusted, Estimate, adjust, adjust_poses
+from calibration.solving.guesses import board_poses, guess_camera
+from calibration.solving.models import LensModel
+from calibration.solving.residuals.shape import BoardShape
+from calibration.solving.trust.left_out import clearly_better, comparable_errors, left_out_misses, overall
 from calibration.solving.views import Views
-from foundation.arrays import Floats
 from foundation.errors import Refusal
 
-_SMALL_MARGIN = 1.01
-_WIDE_MARGIN = 1.25
-_OUTLIER_RATIO = 5  # to the median view's error
-_OUTLIER_FLOOR_PX = 1.0
+_MOST_VIEWS = 40  # more would not change the choice
 
 
 @dataclass(frozen=True, eq=False)
-class LensFit:
-    name: str  # the camera's
+class Candidate:
     model: LensModel
-    alone: Adjusted  # its frame is the rig's
-    left_out_errors_px: Floats  # RMS of each view
-
-    @property
-    def camera(self) -> Camera:
-        return self.alone.cameras[self.name]
-
-    @property
-    def left_out_px(self) -> float:
-        return float(np.sqrt(np.mean(self.left_out_errors_px**2)))
-
-    def outliers(self) -> list[int]:
-        """Frames that fit far worse than the rest: a blurred or misread board."""
-        errors = {frame: self.alone.rms_px(self.name, frame) for frame in self.alone.T_rig_board}
-        limit = max(_OUTLIER_RATIO * float(np.median(list(errors.values()))), _OUTLIER_FLOOR_PX)
-        return [frame for frame, error in errors.items() if error > limit]
+    fitted: Estimate  # the camera's frame is the rig's
+    left_out_px: float  # without the corners that every model misses
 
 
-def fit_lenses(
-    name: str, views: Views, corners: Floats, size_px: tuple[int, int], models: Sequence[LensModel]
-) -> list[LensFit]:
-    """A fit of each model to one camera's views, the one to use first. Those that fold come last."""
-    starts: dict[str, Estimate] = {}
-    fits = []
+def rank_models(
+    name: str, views: Views, shape: BoardShape, size_px: tuple[int, int], models: Sequence[LensModel]
+) -> list[Candidate]:
+    """Each of `models` fitted to one camera's views, the one to use first."""
+    shots = list(views)
+    sample = {
+        shots[i]: views[shots[i]] for i in np.linspace(0, len(shots) - 1, _MOST_VIEWS).round().astype(int)
+    }
+    seen = [view[name] for view in sample.values()]
+    latest = {
+        family: placed(name, guess_camera(seen, shape.nominal.T, size_px, family == "fisheye"), sample, shape)
+        for family in {model.family for model in models}
+    }
+    sample = {
+        shot: view for shot, view in sample.items() if all(shot in at.T_rig_board for at in latest.values())
+    }
+    fits, misses = [], []
     for model in models:
-        if model.family not in starts:
-            starts[model.family] = _first_estimate(name, views, corners, size_px, model)
-        model, alone = _unfolded_fit(name, starts[model.family], views, corners, model)
-        starts[model.family] = alone
-        fits.append(LensFit(name, model, alone, _left_out_errors(name, alone, views, corners, model)))
-    sound = [fit for fit in fits if not folds_inside_image(fit.camera)]
-    best = min(sound or fits, key=lambda fit: fit.left_out_px)
+        start = latest[model.family]
+        start = Estimate({name: model.applied_to(start.cameras[name])}, start.T_rig_board, start.shape)
+        fit = latest[model.family] = adjust(start, sample, settled=ROUGHLY)
+        fits.append(fit)
+        misses.append(left_out_misses(fit, sample, lambda at, kept: adjust(at, kept, settled=ROUGHLY))[name])
+    errors = comparable_errors(misses)
+    tolled = [each * model.toll for each, model in zip(errors, models, strict=True)]
+    best = min(tolled, key=overall)
     # The sort is stable, so among those that the best does not clearly beat, the preferred model leads.
-    return sorted(fits, key=lambda fit: (fit not in sound, fit.left_out_px * _clearly_better(best, fit)))
+    order = sorted(range(len(models)), key=lambda i: overall(tolled[i]) * clearly_better(best, tolled[i]))
+    return [Candidate(models[i], fits[i], overall(errors[i])) for i in order]
 
 
-def alternatives(ranked: list[LensFit], views: Views, corners: Floats) -> Iterator[LensFit]:
-    """Fits that do nearly as well as the first of `ranked`: its stiffer forms, then the other models."""
-    first = ranked[0]
-    stiffer = (
-        fit_lenses(first.name, views, corners, first.camera.size_px, [model])[0]
-        for model in first.model.stiffer()
-    )
-    return (fit for fit in chain(stiffer, ranked[1:]) if fit.left_out_px <= _WIDE_MARGIN * first.left_out_px)
-
-
-def _first_estimate(
-    name: str, views: Views, corners: Floats, size_px: tuple[int, int], model: LensModel
-) -> Estimate:
-    seen = [view[name] for view in views.values()]
-    camera = guess_camera(seen, corners, size_px, model.family == "fisheye")
-    poses = {frame: board_pose(camera, view[name], corners) for frame, view in views.items()}
-    if not np.isfinite(list(poses.values())).all():
+def placed(name: str, camera: Camera, views: Views, shape: BoardShape) -> Estimate:
+    """A known lens in its own frame, with a guess at each board. Views that it cannot explain are left out."""
+    poses = board_poses(camera, [view[name] for view in views.values()], shape.nominal.T)
+    found = {shot: T for shot, T in zip(views, poses, strict=True) if np.isfinite(T).all()}
+    if len(found) <= len(views) / 2:
         raise Refusal(f"No lens explains the corners that '{name}' saw. Check the board's description.")
-    return Estimate({name: camera}, poses)
+    return Estimate({name: replace(camera, T_rig_sensor=np.eye(4))}, found, shape)
 
 
-def _unfolded_fit(
-    name: str, start: Estimate, views: Views, corners: Floats, model: LensModel
-) -> tuple[LensModel, Adjusted]:
-    for option in (model, *model.stiffer()):
-        camera = option.applied_to(start.cameras[name])
-        alone = adjust(Estimate({name: camera}, start.T_rig_board), views, corners, {name: option})
-        if not folds_inside_image(alone.cameras[name]):
-            break
-    return option, alone
-
-
-def _left_out_errors(name: str, alone: Adjusted, views: Views, corners: Floats, model: LensModel) -> Floats:
-    """Each view's RMS, with the lens from the even views for the odd ones, and the reverse."""
-    folds = 2 if len(views) >= 6 else len(views)  # half of fewer views could not fix a lens
-    errors: dict[int, float] = {}
-    for fold in range(folds):
-        left_out = dict(list(views.items())[fold::folds])
-        kept = {frame: view for frame, view in views.items() if frame not in left_out}
-        cameras = adjust(alone, kept, corners, {name: model}).cameras
-        scored = adjust(Estimate(cameras, alone.T_rig_board), left_out, corners, {})
-        errors |= {frame: scored.rms_px(name, frame) for frame in left_out}
-    return np.array([errors[frame] for frame in views])
-
-
-def _clearly_better(first: LensFit, second: LensFit) -> bool:
-    """On left-out views: by a wide margin, or by a small one that is too steady to be luck."""
-    if second.left_out_px > _WIDE_MARGIN * first.left_out_px:
-        return True
-    gains = np.log((second.left_out_errors_px + 1e-9) / (first.left_out_errors_px + 1e-9))
-    luck = 2 * gains.std(ddof=1) / np.sqrt(len(gains))
-    return bool(gains.mean() - luck > np.log(_SMALL_MARGIN))
+def fit_alone(name: str, camera: Camera, views: Views, shape: BoardShape, held: bool) -> Adjusted:
+    start = placed(name, camera, views, shape)
+    explained = {shot: views[shot] for shot in start.T_rig_board}
+    return adjust(adjust_poses(start, explained, robust=True), explained, [name] * held, settled=ROUGHLY)

@@ -1,56 +1,61 @@
 """Places the cameras on one rig through the views they share, and makes their corner numbers agree."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import permutations, product
 
 import numpy as np
 
 from calibration.boards.boards import Board
-from calibration.boards.detection import Detection
 from calibration.geometry import invert, make_transform, nearest_rotation
 from calibration.solving.adjustment import Estimate
-from calibration.solving.intrinsics import LensFit
+from calibration.solving.residuals.shape import BoardShape
 from calibration.solving.views import Views, seen_by
 from foundation.arrays import Floats
 from foundation.errors import Refusal
 
 LEAST_SHARED_VIEWS = 2  # one alone cannot show which way up a board is, nor that two files belong together
+_MOST_OFFERS = 24
 
 
-def link_cameras(fits: Mapping[str, LensFit], views: Views, board: Board) -> tuple[Estimate, Views]:
+def link_cameras(
+    alone: Mapping[str, Estimate], views: Views, board: Board, shape: BoardShape
+) -> tuple[Estimate, Views]:
     """A first estimate of the rig, and the views renumbered so that an id is one physical corner."""
     turns = _turn_transforms(board)
-    T_cam_board = {name: fit.alone.T_rig_board for name, fit in fits.items()}
-    T_rig_cam = {next(iter(fits)): np.eye(4)}
-    while len(T_rig_cam) < len(fits):
-        placed, new, frames = _strongest_link(views, list(T_rig_cam), list(fits))
+    T_cam_board = {name: fit.T_rig_board for name, fit in alone.items()}
+    shared = Counter(pair for view in views.values() for pair in permutations(view, 2))
+    T_rig_cam = {next(iter(alone)): np.eye(4)}
+    while len(T_rig_cam) < len(alone):
+        placed, new = _strongest_link(shared, list(T_rig_cam), list(alone))
+        shots = list(seen_by(views, placed, new))
         T_placed_board, T_new_board = (
-            np.array([T_cam_board[name][frame] for frame in frames]) for name in (placed, new)
+            np.array([T_cam_board[name][shot] for shot in shots]) for name in (placed, new)
         )
         T_rig_cam[new] = T_rig_cam[placed] @ _relative_pose(T_placed_board, T_new_board, turns)
 
     T_rig_board, agreed = {}, {}
-    for frame, view in views.items():
-        estimates = {name: T_rig_cam[name] @ T_cam_board[name][frame] for name in view}
-        T_rig_board[frame] = pose = next(iter(estimates.values()))
-        agreed[frame] = {
-            name: Detection(
-                board.turns[_gap(pose @ turns, estimates[name]).argmin()][found.ids], found.pixels
-            )
+    for shot, view in views.items():
+        estimates = {name: T_rig_cam[name] @ T_cam_board[name][shot] for name in view}
+        T_rig_board[shot] = pose = estimates[max(view, key=lambda name: len(view[name]))]
+        agreed[shot] = {
+            name: replace(found, ids=board.turns[_gap(pose @ turns, estimates[name]).argmin()][found.ids])
             for name, found in view.items()
         }
-    cameras = {name: replace(fit.camera, T_rig_sensor=T_rig_cam[name]) for name, fit in fits.items()}
-    return Estimate(cameras, T_rig_board), agreed
+    cameras = {name: fit.cameras[name].changed(T_rig_sensor=T_rig_cam[name]) for name, fit in alone.items()}
+    return Estimate(cameras, T_rig_board, shape), agreed
 
 
-def _strongest_link(views: Views, placed: list[str], cameras: list[str]) -> tuple[str, str, list[int]]:
+def _strongest_link(
+    shared: Counter[tuple[str, str]], placed: list[str], cameras: list[str]
+) -> tuple[str, str]:
     others = [name for name in cameras if name not in placed]
-    links = [(a, b, list(seen_by(views, a, b))) for a in placed for b in others]
-    best = max(links, key=lambda link: len(link[2]))
-    if len(best[2]) < LEAST_SHARED_VIEWS:
+    best = max(product(placed, others), key=lambda pair: shared[pair])
+    if shared[best] < LEAST_SHARED_VIEWS:
         raise Refusal(
-            f"Nothing links {', '.join(others)} to {', '.join(placed)}: they share {len(best[2])} of the "
-            f"{LEAST_SHARED_VIEWS} views needed. Hold the board where two cameras see all of it at once, "
+            f"Nothing links {', '.join(others)} to {', '.join(placed)}: they share {shared[best]} of the "
+            f"{LEAST_SHARED_VIEWS} views needed. Hold the board where two cameras see it at once, "
             "in several poses."
         )
     return best
@@ -67,7 +72,7 @@ def _turn_transforms(board: Board) -> Floats:
 def _relative_pose(T_a_board: Floats, T_b_board: Floats, turns: Floats) -> Floats:
     """T_a_b on which most views agree. Each view offers one for every turn of the board."""
     turned = T_a_board[:, None] @ turns
-    offers = (turned @ invert(T_b_board)[:, None]).reshape(-1, 4, 4)
+    offers = (turned @ invert(T_b_board)[:, None])[:: len(turned) // _MOST_OFFERS + 1].reshape(-1, 4, 4)
 
     def gaps(T_a_b: Floats) -> Floats:
         return _gap(turned, (T_a_b @ T_b_board)[:, None]).min(axis=1)

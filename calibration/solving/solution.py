@@ -1,33 +1,38 @@
 """From views of a board to a rig's cameras: each lens alone, then all together, then the checks."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from calibration.boards.boards import Board
 from calibration.cameras import Camera
-from calibration.solving import trust
-from calibration.solving.adjustment import Adjusted, adjust
-from calibration.solving.intrinsics import LensFit, alternatives, fit_lenses
+from calibration.solving.adjustment import ROUGHLY, Adjusted, Estimate, adjust, adjust_unfolded, rms
+from calibration.solving.intrinsics import Candidate, fit_alone, rank_models
 from calibration.solving.linking import link_cameras
-from calibration.solving.models import MODELS, LensModel, folds_inside_image
-from calibration.solving.views import Views, choose_views, seen_by
+from calibration.solving.models import MODELS, LensModel, folds_inside_image, model_of
+from calibration.solving.residuals.shape import BoardShape, board_shape
+from calibration.solving.trust import checks, outliers
+from calibration.solving.trust.evidence import CameraEvidence, History, camera_evidence
+from calibration.solving.trust.left_out import clearly_better, comparable_errors, left_out_misses
+from calibration.solving.trust.pairs import PairEvidence, pair_evidence
+from calibration.solving.trust.projection import UncertaintyMap
+from calibration.solving.views import Shot, Views, frames_of, seen_by
+from foundation.arrays import Floats
 from foundation.errors import Refusal
 from foundation.progress import Progress, no_progress
 
-_MOST_FRAMES_BLAMED = 6
-_PAIRING_ADVICE = (
-    "Check that files with one number were taken together, that the board was still unless the cameras "
-    "share a trigger, and that no camera moved on the rig."
-)
+_NEARLY_AS_GOOD = 1.25  # in left-out error
+_SUSPECT_ERROR = 0.0005  # in image diagonals: above it, a lens that the user chose is compared with others
+_FAR_BETTER = 2
 
 
 @dataclass(frozen=True)
 class Solution:
-    joint: Adjusted
-    views: Views  # those used, numbered alike in every camera
-    evidence: dict[str, trust.CameraEvidence]
-    pairs: list[trust.PairEvidence]
+    joint: Adjusted  # its views are those used, numbered alike in every camera
+    evidence: dict[str, CameraEvidence]
+    maps: dict[str, UncertaintyMap]  # of the lenses that were fitted
+    pairs: list[PairEvidence]
     notes: list[str]
 
     @property
@@ -36,97 +41,180 @@ class Solution:
 
 
 def solve_cameras(
-    found: Views,
+    views: Views,
     board: Board,
     sizes_px: Mapping[str, tuple[int, int]],
     models: Sequence[LensModel] = MODELS,
+    held: Mapping[str, Camera] | None = None,
+    shapes: Sequence[str] = ("bent", "warped"),
     progress: Progress = no_progress,
 ) -> Solution:
-    """Calibrate the cameras of `sizes_px`, in the first one's frame, or raise `Refusal` with advice."""
-    views = choose_views(found, board, sizes_px)
-    tried, rejected = {}, {}
+    """Calibrate the cameras of `sizes_px`, in the first one's frame, or raise `Refusal` with advice.
+
+    Cameras in `held` keep those lenses. A later one of `shapes` has to earn its place.
+    """
+    held, plain = held or {}, board_shape(shapes[0], board.corners)
+    ranked, alone = {}, {}
     for done, (name, size_px) in enumerate(sizes_px.items()):
-        progress("Fitting lenses", done, len(sizes_px))
-        tried[name], rejected[name] = _fit_alone(name, seen_by(views, name), board, size_px, models)
-    progress("Fitting lenses", len(sizes_px), len(sizes_px))
+        progress("Solving", done, len(sizes_px) + 2)
+        ranked[name], alone[name] = _fit_lens(
+            name, seen_by(views, name), plain, size_px, models, held.get(name)
+        )
+    progress("Solving", len(sizes_px), len(sizes_px) + 2)
+    rough, unpaired = _fit_rig(views, alone, board, plain, held)
+    progress("Solving", len(sizes_px) + 1, len(sizes_px) + 2)
+    shaped, left_out = _choose_shape(rough, [board_shape(name, board.corners) for name in shapes], held)
+    for name in shaped.cameras:
+        if name not in held:
+            checks.check_determined(shaped, name)
+    kept, strays = outliers.without_stray_corners(shaped, board)
+    joint = _fit_unfolded(shaped, kept, ranked, held)
+    if joint.continued or any(strays.values()) or _models_changed(shaped, joint):
+        left_out = left_out_misses(
+            joint, kept, lambda at, part: adjust_unfolded(at, part, held), shaped.views
+        )
+    for name in joint.cameras:
+        checks.check_error(joint, name)
 
-    fits, joint, views = _fit_together(tried, _without(views, rejected), board)
-
-    evidence = {
-        name: trust.camera_evidence(fit, tried[name], joint, views, rejected[name])
-        for name, fit in fits.items()
+    histories = {
+        name: History(
+            frames_of([shot for shot in seen_by(views, name) if name not in kept.get(shot, ())]),
+            strays[name],
+            rms(np.concatenate(list(left_out[name].values()))),
+            {each.model.name: each.left_out_px for each in ranked[name]},
+        )
+        for name in joint.cameras
     }
-    notes = [note for name, fit in fits.items() for note in trust.cautions(fit, evidence[name])]
-    return Solution(joint, views, evidence, list(trust.pair_evidence(joint, views)), notes)
+    evidence, maps = camera_evidence(joint, histories)
+    progress("Solving", len(sizes_px) + 2, len(sizes_px) + 2)
+    return Solution(joint, evidence, maps, list(pair_evidence(joint)), _notes(joint, evidence, unpaired))
 
 
-def _fit_alone(
-    name: str, views: Views, board: Board, size_px: tuple[int, int], models: Sequence[LensModel]
-) -> tuple[list[LensFit], list[int]]:
-    trust.check_view_count(name, len(views))
-    fits = fit_lenses(name, views, board.corners, size_px, models)
-    rejected = fits[0].outliers()
-    if rejected:
-        trust.check_view_count(name, len(views) - len(rejected))
-        fits = fit_lenses(name, _without(views, {name: rejected}), board.corners, size_px, models)
-    trust.check_lens(fits[0])
-    return fits, rejected
+def _fit_lens(
+    name: str,
+    views: Views,
+    shape: BoardShape,
+    size_px: tuple[int, int],
+    models: Sequence[LensModel],
+    given: Camera | None,
+) -> tuple[list[Candidate], Adjusted]:
+    """The models in order of merit, and the first one's fit to the views that were not misread."""
+    held = given is not None
+    checks.check_view_count(name, len(frames_of(views)), held)
+    ranked = [] if held else rank_models(name, views, shape, size_px, models)
+    alone = fit_alone(name, given or ranked[0].fitted.cameras[name], views, shape, held)
+    if misread := outliers.misread_views(alone, name):
+        sound = {shot: view for shot, view in alone.views.items() if shot not in misread}
+        checks.check_view_count(name, len(frames_of(sound)), held)
+        alone = adjust(alone, sound, [name] * held, settled=ROUGHLY)
+    if not held:
+        checks.check_tilt(alone, name)
+    if len(ranked) < len(MODELS):
+        _check_against_others(alone, name, views, held)
+    return ranked, alone
 
 
-def _without(views: Views, rejected: Mapping[str, list[int]]) -> Views:
-    kept = {
-        frame: {name: found for name, found in view.items() if frame not in rejected[name]}
-        for frame, view in views.items()
-    }
-    return {frame: view for frame, view in kept.items() if view}
+def _check_against_others(alone: Adjusted, name: str, views: Views, held: bool) -> None:
+    """A robust fit would otherwise pass off a wrong lens by rejecting the corners that show it up."""
+    camera = alone.cameras[name]
+    error_px = float(np.mean(np.linalg.norm(np.concatenate(list(alone.misses_px[name].values())), axis=1)))
+    if len(views) < checks.LEAST_VIEWS or not (held or error_px > _SUSPECT_ERROR * np.hypot(*camera.size_px)):
+        return
+    best = rank_models(name, views, alone.shape, camera.size_px, MODELS)[0]
+    if error_px > _FAR_BETTER * best.left_out_px + 0.05:
+        what, advice = (
+            ("The lens that is held", "Calibrate without --hold-intrinsics")
+            if held
+            else ("The model", "Use --model auto")
+        )
+        raise Refusal(
+            f"{what} misses the corners of '{name}' by {error_px:.2f} px, where a fit of {best.model.name} "
+            f"misses by {best.left_out_px:.2f}. {advice}."
+        )
 
 
-def _fit_together(
-    tried: Mapping[str, list[LensFit]], views: Views, board: Board
-) -> tuple[dict[str, LensFit], Adjusted, Views]:
-    """The joint fit moves each lens a little. One that then folds gives way to the next best."""
-    fits = {name: ranked[0] for name, ranked in tried.items()}
+def _fit_rig(
+    views: Views, alone: Mapping[str, Adjusted], board: Board, shape: BoardShape, held: Collection[str]
+) -> tuple[Adjusted, list[Shot]]:
+    """All cameras together, and the shots left out because the cameras disagree about them."""
+    unpaired: list[Shot] = []
+    while True:
+        kept = {
+            shot: {name: found for name, found in view.items() if shot in alone[name].views}
+            for shot, view in views.items()
+            if shot not in unpaired
+        }
+        start, agreed = link_cameras(alone, {shot: view for shot, view in kept.items() if view}, board, shape)
+        joint = adjust(start, agreed, held, settled=ROUGHLY)
+        blamed = outliers.disagreeing_views(joint, alone, unpaired)
+        if not blamed:
+            return joint, unpaired
+        unpaired += blamed
+
+
+def _choose_shape(
+    rough: Adjusted, shapes: list[BoardShape], held: Collection[str]
+) -> tuple[Adjusted, dict[str, dict[Shot, Floats]]]:
+    """The fit with the plainest board that no other clearly beats, and its left-out misses."""
+
+    def fit(start: Estimate, views: Views) -> Adjusted:
+        return adjust(start, views, held, settled=ROUGHLY)
+
+    starts = [rough, *(Estimate(rough.cameras, rough.T_rig_board, shape) for shape in shapes[1:])]
+    misses = [left_out_misses(start, rough.views, fit) for start in starts]
+    by_camera = [comparable_errors([each[name] for each in misses]) for name in rough.cameras]
+    errors = [np.concatenate(each) for each in zip(*by_camera, strict=True)]
+    best = 0
+    for index in range(1, len(shapes)):
+        best = index if clearly_better(errors[index], errors[best]) else best
+    return fit(starts[best], rough.views) if best else rough, misses[best]
+
+
+def _fit_unfolded(
+    start: Estimate, views: Views, ranked: Mapping[str, list[Candidate]], held: Collection[str]
+) -> Adjusted:
+    """A lens that cannot be kept from folding gives way to the next model that is nearly as good."""
     fallbacks = {
-        name: alternatives(ranked, seen_by(views, name), board.corners) for name, ranked in tried.items()
+        name: iter(
+            [each for each in models[1:] if each.left_out_px <= _NEARLY_AS_GOOD * models[0].left_out_px]
+        )
+        for name, models in ranked.items()
     }
     while True:
-        joint, agreed = _adjust_rig(fits, views, board)
-        if trust.worst_disagreement(joint, fits, views) is not None:
-            raise _disagreement(joint, fits, views, board)
-        folded = next((name for name, camera in joint.cameras.items() if folds_inside_image(camera)), None)
-        if folded is None:
-            return fits, joint, agreed
-        fallback = next(fallbacks[folded], None)
+        joint = adjust_unfolded(start, views, held)
+        name = next(
+            (n for n, camera in joint.cameras.items() if n not in held and folds_inside_image(camera)), None
+        )
+        if name is None:
+            return joint
+        fallback = next(fallbacks[name], None)
         if fallback is None:
-            raise trust.folding_refusal(fits[folded])
-        fits[folded] = fallback
-
-
-def _adjust_rig(fits: Mapping[str, LensFit], views: Views, board: Board) -> tuple[Adjusted, Views]:
-    start, agreed = link_cameras(fits, views, board)
-    return adjust(start, agreed, board.corners, {name: fit.model for name, fit in fits.items()}), agreed
-
-
-def _disagreement(joint: Adjusted, fits: Mapping[str, LensFit], views: Views, board: Board) -> Refusal:
-    """Names the frames at fault, if the rest agree without them."""
-    together_px = max(joint.rms_px(name) for name in fits)
-    alone_px = max(fit.alone.rms_px(name) for name, fit in fits.items())
-    most_blamed = min(sum(len(view) > 1 for view in views.values()) // 3, _MOST_FRAMES_BLAMED)
-    blamed: list[int] = []
-    with suppress(Refusal):  # dropping a frame may break the chain of shared views
-        while (worst := trust.worst_disagreement(joint, fits, views)) is not None and len(
-            blamed
-        ) < most_blamed:
-            blamed.append(worst)
-            views = {frame: view for frame, view in views.items() if frame != worst}
-            joint, _ = _adjust_rig(fits, views, board)
-        if worst is None:
-            return Refusal(
-                f"The cameras disagree about where the board is in frame{'s' * (len(blamed) > 1)} "
-                f"{', '.join(map(str, sorted(blamed)))}. {_PAIRING_ADVICE} The other frames agree: choose "
-                "them with --frames."
+            raise Refusal(
+                f"Model {ranked[name][0].model.name} folds back inside the image of '{name}', so its edge would "
+                "be wrong. Add views with the board in the image's corners, or use another --model."
             )
-    return Refusal(
-        f"The cameras disagree about where the board is: {together_px:.1f} px RMS together, against "
-        f"{alone_px:.2f} alone. {_PAIRING_ADVICE}"
-    )
+        camera = replace(fallback.fitted.cameras[name], T_rig_sensor=joint.cameras[name].T_rig_sensor)
+        start = Estimate(joint.cameras | {name: camera}, joint.T_rig_board, joint.shape)
+
+
+def _models_changed(before: Estimate, after: Estimate) -> bool:
+    return any(model_of(camera) != model_of(after.cameras[name]) for name, camera in before.cameras.items())
+
+
+def _notes(joint: Adjusted, evidence: Mapping[str, CameraEvidence], unpaired: list[Shot]) -> list[str]:
+    notes = []
+    if unpaired:
+        notes.append(
+            f"The cameras disagree about where the board is in {outliers.frames_text(frames_of(unpaired))}, "
+            "which is left out. Were those images taken together?"
+        )
+    for name, each in evidence.items():
+        if misread := sorted(set(each.rejected_frames) - set(frames_of(unpaired))):
+            notes.append(
+                f"'{name}': the board fits badly in {outliers.frames_text(misread)}, which is left out."
+            )
+        if name in joint.continued:
+            notes.append(
+                f"'{name}': past the last corner seen, the lens is continued smoothly so that it does not fold."
+            )
+    return notes

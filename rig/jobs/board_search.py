@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from calibration.boards.boards import Board
-from calibration.boards.detection import Detection, detect_board
-from calibration.solving.views import Views, seen_by
+from calibration.boards.detection import Detection, detect_boards
+from calibration.solving.views import Shot, Views, blur_px, fixes_a_pose, frames_of, seen_by
 from foundation.errors import InputError, Refusal
 from foundation.progress import Progress
 from rig.jobs.cores import on_all_cores
@@ -17,18 +17,20 @@ from rig.recordings.selection import select_frames
 
 MOST_FRAMES_SEARCHED = 300
 MOST_CAMERAS = 32
+_IMAGES_DIAGNOSED = 3
 
 
 @dataclass(frozen=True)
 class BoardSearch:
     views: Views
+    blurs_px: dict[tuple[Shot, str], float]
     sizes_px: dict[str, tuple[int, int]]
     frames_searched: int
     notes: list[str]
 
     @property
     def boards_found(self) -> dict[str, int]:
-        return {name: len(seen_by(self.views, name)) for name in self.sizes_px}
+        return {name: len(frames_of(seen_by(self.views, name))) for name in self.sizes_px}
 
 
 def search_for_board(
@@ -49,24 +51,35 @@ def search_for_board(
         (at, name) for at in positions for name in names if recording.table.members[name][at] != MISSING
     ]
 
-    def look(image: tuple[int, str]) -> tuple[tuple[int, int], Detection | None]:
+    def look(image: tuple[int, str]) -> tuple[tuple[int, int], list[tuple[Detection, float]]]:
         picture = recording[image[0]].picture(image[1])
-        return (picture.shape[1], picture.shape[0]), detect_board(picture, board)
+        usable = [found for found in detect_boards(picture, board) if fixes_a_pose(found, board)]
+        return (picture.shape[1], picture.shape[0]), [(found, blur_px(picture, found)) for found in usable]
 
     views: Views = {}
+    blurs_px = {}
     sizes_px: dict[str, tuple[int, int]] = {}
     looks = on_all_cores(look, images, "Finding the board", progress)
-    for (position, name), (size, found) in zip(images, looks, strict=True):
+    for (position, name), (size, sheets) in zip(images, looks, strict=True):
         frame = recording[position].number
         if sizes_px.setdefault(name, size) != size:
             raise InputError(
                 f"{recording.name}: frame {frame} of '{name}' is {size[0]} x {size[1]}, but earlier ones are "
                 f"{sizes_px[name][0]} x {sizes_px[name][1]}. Calibrate from images of one size."
             )
-        if found is not None:
-            views.setdefault(frame, {})[name] = found
-    _check_seen(recording, board, views, names, notes)
-    return BoardSearch(views, {name: sizes_px[name] for name in names}, len(positions), notes)
+        for found, blur in sheets:
+            views.setdefault(Shot(frame, found.sheet), {})[name] = found
+            blurs_px[Shot(frame, found.sheet), name] = blur
+    blind = [name for name in names if not seen_by(views, name)]
+    if blind:
+        instead = _what_is_instead(recording, board, [image for image in images if image[1] == blind[0]])
+        others = [] if blind == names else ["To calibrate the other cameras, name them with --cameras."]
+        missing = f"{recording.name}: {board} was not found in any image of {', '.join(blind)}."
+        raise Refusal(" ".join([missing, instead, *others, *notes]))
+    _check_distinct(views, names)
+    return BoardSearch(
+        dict(sorted(views.items())), blurs_px, {name: sizes_px[name] for name in names}, len(positions), notes
+    )
 
 
 def check_cameras(recording: Recording, names: Sequence[str]) -> None:
@@ -90,16 +103,19 @@ def _chosen_cameras(recording: Recording, cameras: Sequence[str] | None) -> list
     return names
 
 
-def _check_seen(recording: Recording, board: Board, views: Views, names: list[str], notes: list[str]) -> None:
-    blind = [name for name in names if not seen_by(views, name)]
-    if blind:
-        others = "" if blind == names else " To calibrate the other cameras, name them with --cameras."
-        searched = "".join(f" {note}" for note in notes)
-        raise Refusal(
-            f"{recording.name}: {board} was not found in any image of {', '.join(blind)}. Count the inner "
-            f"corners, where four squares meet (this board would have {board.columns + 1} x {board.rows + 1} "
-            f"squares), and keep the whole board in view, with a light margin.{others}{searched}"
-        )
+def _what_is_instead(recording: Recording, board: Board, images: list[tuple[int, str]]) -> str:
+    from calibration.boards.diagnosis import what_is_there
+
+    for position, name in images[:: len(images) // _IMAGES_DIAGNOSED + 1]:
+        if phrase := what_is_there(recording[position].picture(name), board):
+            return f"Frame {recording[position].number} shows {phrase}."
+    return (
+        "Check its description: a chessboard counts inner corners, where four squares meet. Keep the board "
+        "in view and in focus, with a light margin."
+    )
+
+
+def _check_distinct(views: Views, names: list[str]) -> None:
     for a, b in combinations(names, 2):
         shared = seen_by(views, a, b).values()
         if shared and all(np.array_equal(view[a].pixels, view[b].pixels) for view in shared):

@@ -8,27 +8,49 @@ import numpy as np
 
 from calibration.boards.boards import Board, parse_board
 from calibration.calibration import Calibration
+from calibration.cameras import Camera
+from calibration.geometry import invert, make_transform
 from calibration.rectification import default_pair, rectification_of, rectified_pixels
+from calibration.solving.adjustment import Adjusted
 from calibration.solving.models import models_named
 from calibration.solving.solution import Solution, solve_cameras
-from calibration.solving.trust import CameraEvidence, PairEvidence
-from calibration.solving.views import Views, seen_by
-from foundation.errors import Refusal
+from calibration.solving.trust.evidence import CameraEvidence, verdict
+from calibration.solving.trust.pairs import PairEvidence, covariance_of
+from calibration.solving.trust.projection import implied_rotation
+from calibration.solving.views import Views, choose_views, seen_by
+from foundation.errors import InputError, Refusal
 from foundation.progress import Progress, no_progress
-from rig.jobs.board_search import search_for_board
+from rig.jobs.board_search import BoardSearch, search_for_board
 from rig.recordings.damage import despite_damage
 from rig.recordings.recording import Recording
+
+_MOST_CAMERAS_IN_ONE_COVARIANCE = 8  # it grows as the square, and the file has a limit
 
 
 @dataclass(frozen=True)
 class CalibratedCameras:
     calibration: Calibration
-    cameras: dict[str, CameraEvidence]
-    pairs: list[PairEvidence]
+    solution: Solution
     frames_searched: int
-    boards_found: dict[str, int]  # by camera
+    boards_found: dict[str, int]  # frames, by camera
     row_error_px: float | None  # RMS between the corners' rows in the rectified pair, if there is one
     notes: list[str]
+
+    @property
+    def cameras(self) -> dict[str, CameraEvidence]:
+        return self.solution.evidence
+
+    @property
+    def pairs(self) -> list[PairEvidence]:
+        return self.solution.pairs
+
+    @property
+    def sound(self) -> bool:
+        return not any(evidence.doubts for evidence in self.cameras.values())
+
+    @property
+    def verdict(self) -> str:
+        return verdict(self.cameras)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -44,52 +66,90 @@ def calibrate_cameras(
     frames: str | None = None,
     cameras: Sequence[str] | None = None,
     progress: Progress = no_progress,
+    calibration: Calibration | None = None,
+    hold_intrinsics: bool = False,
 ) -> CalibratedCameras:
-    """Calibrate `cameras` (default: all) in the first one's frame. Raises `Refusal` if the views cannot."""
+    """Calibrate `cameras` (default: all) in the first one's frame. Raises `Refusal` if the views cannot.
+
+    The other sensors of `calibration` are kept, and with `hold_intrinsics` so are its lenses. Holding takes
+    the source's own calibration if none is given.
+    """
     board = parse_board(board) if isinstance(board, str) else board
     models = models_named(model)
+    start = calibration or (recording.calibration if hold_intrinsics else None)
+    if hold_intrinsics and start is None:
+        raise InputError(
+            f"{recording.name} has no calibration whose lenses could be held. Give --calibration."
+        )
     search = search_for_board(recording, board, frames, cameras, progress)
-    solution = solve_cameras(search.views, board, search.sizes_px, models, progress)
-    calibration, pair_notes = _with_rectification(_identified(solution, recording))
-    row_error_px = _row_error_px(calibration, solution.views)
-    notes = [*search.notes, *solution.notes, *pair_notes]
-    summary = {
-        "board": str(board),
-        "frames_searched": search.frames_searched,
-        "cameras": {
-            name: {"boards_found": search.boards_found[name], **asdict(evidence)}
-            for name, evidence in solution.evidence.items()
-        },
-        "pairs": [asdict(pair) for pair in solution.pairs],
-        "row_error_px": row_error_px,
-        "notes": notes,
-    }
-    return CalibratedCameras(
-        replace(calibration, evidence={"cameras": summary}),
-        solution.evidence,
-        solution.pairs,
-        search.frames_searched,
-        search.boards_found,
-        row_error_px,
-        notes,
+    known = _known_cameras(recording, search, start) if start else {}
+    views = choose_views(search.views, board, search.sizes_px, search.blurs_px)
+    solution = solve_cameras(
+        views, board, search.sizes_px, models, known if hold_intrinsics else {}, progress=progress
     )
+    found, kept_notes = _with_other_sensors(_identified(solution, recording), solution.joint, start)
+    found, pair_notes = _with_rectification(found, list(solution.cameras))
+    notes = [*search.notes, *solution.notes, *kept_notes, *pair_notes]
+    row_error_px = _row_error_px(found, solution.joint.views)
+    result = CalibratedCameras(
+        found, solution, search.frames_searched, search.boards_found, row_error_px, notes
+    )
+    return replace(result, calibration=replace(found, evidence={"cameras": _summary(result, board)}))
+
+
+def _known_cameras(recording: Recording, search: BoardSearch, start: Calibration) -> dict[str, Camera]:
+    known = {name: start.cameras[name] for name in search.sizes_px if name in start.cameras}
+    if not known:
+        raise InputError(
+            f"The calibration to start from has none of the cameras {', '.join(search.sizes_px)}. It has "
+            f"{', '.join(start.cameras) or 'none'}. Give the cameras the same names."
+        )
+    for name, camera in known.items():
+        stream = recording.cameras[name]
+        camera.check_images(
+            f"{recording.name}: '{name}'", search.sizes_px[name], stream.serial, stream.offset_px
+        )
+    return known
 
 
 def _identified(solution: Solution, recording: Recording) -> Calibration:
     streams = recording.cameras
     return Calibration(
         {
-            name: replace(camera, serial=streams[name].serial, offset_px=streams[name].offset_px)
+            name: replace(
+                camera,
+                serial=streams[name].serial or camera.serial,
+                offset_px=streams[name].offset_px or camera.offset_px,
+            )
             for name, camera in solution.cameras.items()
         }
     )
 
 
-def _with_rectification(calibration: Calibration) -> tuple[Calibration, list[str]]:
-    if len(calibration.cameras) < 2:
+def _with_other_sensors(
+    found: Calibration, joint: Adjusted, start: Calibration | None
+) -> tuple[Calibration, list[str]]:
+    """They stay where they were in the images of the first camera that both calibrations have."""
+    others = [name for name in start.sensors if name not in found.sensors] if start else []
+    if start is None or not others:
+        return found, []
+    anchor = next(name for name in found.cameras if name in start.cameras)
+    new, old = found.cameras[anchor], start.cameras[anchor]
+    R_new_old = implied_rotation(new, old, new.project(joint.points(anchor)))
+    T_found_start = new.T_rig_sensor @ make_transform(R_new_old, np.zeros(3)) @ invert(old.T_rig_sensor)
+    kept = {
+        name: replace(start.sensors[name], T_rig_sensor=T_found_start @ start.sensors[name].T_rig_sensor)
+        for name in others
+    }
+    note = f"Kept {', '.join(others)} as before, relative to '{anchor}'. That holds only if '{anchor}' has not moved."
+    return Calibration(found.sensors | kept), [note]
+
+
+def _with_rectification(calibration: Calibration, cameras: list[str]) -> tuple[Calibration, list[str]]:
+    if len(cameras) < 2:
         return calibration, []
     try:
-        rectification = rectification_of(calibration, *default_pair(list(calibration.cameras)))
+        rectification = rectification_of(calibration, *default_pair(cameras))
     except Refusal as refusal:  # a rig need not be a stereo pair
         return calibration, [str(refusal)]
     return replace(calibration, rectifications=(rectification,)), rectification.cautions
@@ -107,3 +167,31 @@ def _row_error_px(calibration: Calibration, views: Views) -> float | None:
             differences += (left[in_left, 1] - right[in_right, 1]).tolist()
     seen = np.array(differences)[np.isfinite(differences)]
     return float(np.sqrt(np.mean(seen**2))) if len(seen) else None
+
+
+def _summary(result: CalibratedCameras, board: Board) -> dict[str, Any]:
+    joint, names = result.solution.joint, list(result.cameras)
+    offsets = np.array([joint.shape.offsets(amounts) for amounts in joint.shape.amounts_m.values()])
+    groups = [names] if len(names) <= _MOST_CAMERAS_IN_ONE_COVARIANCE else [[name] for name in names]
+    return {
+        "sound": result.sound,
+        "verdict": result.verdict,
+        "board": str(board),
+        "frames_searched": result.frames_searched,
+        "cameras": {
+            name: {"boards_found": result.boards_found[name], **asdict(evidence)}
+            for name, evidence in result.cameras.items()
+        },
+        "pairs": [asdict(pair) for pair in result.pairs],
+        "row_error_px": result.row_error_px,
+        "board_shape": {
+            "model": joint.shape.name,
+            "height_m": float(np.ptp(offsets[:, 2], axis=1).max()),
+            "misprint_m": float(np.linalg.norm(offsets[:, :2], axis=1).max().round(9)),
+        },
+        "widening": joint.fit.widening,
+        "covariances": [
+            {"cameras": group, "matrix": covariance_of(joint, *group).tolist()} for group in groups
+        ],
+        "notes": result.notes,
+    }

@@ -7,6 +7,7 @@ from calibration.boards.boards import parse_board
 from calibration.boards.detection import Detection
 from calibration.cameras import Camera
 from calibration.geometry import invert, make_transform, transform_points
+from calibration.solving.views import Shot, fixes_a_pose
 
 BOARD = parse_board("chessboard:9x6:50mm")
 
@@ -42,15 +43,24 @@ def board_poses(count, rng, board=BOARD, tilt=35, spread=(0.45, 0.25), ranges=(0
         yield pose((*rng.uniform(-tilt, tilt, 2), 0), place) @ pose((0, 0, rng.uniform(-25, 25))) @ centring
 
 
-def observe(cameras, poses, rng, board=BOARD, noise=0.1, any_way_up=False):
+def sizes(cameras):
+    return {name: cam.size_px for name, cam in cameras.items()}
+
+
+def observe(cameras, poses, rng, board=BOARD, noise=0.1, any_way_up=False, partial=False, flaw=0):
+    """`flaw` (N, 3) moves the board's corners from where they should be."""
     views = {}
     for frame, T_rig_board in enumerate(poses):
         for name, cam in cameras.items():
-            points = transform_points(invert(cam.T_rig_sensor) @ T_rig_board, board.corners)
+            points = transform_points(invert(cam.T_rig_sensor) @ T_rig_board, board.corners + flaw)
             pixels = opencv_pixels(cam, points) + rng.normal(0, noise, (len(points), 2))
-            if (points[:, 2] > 0.05).all() and (pixels > 0).all() and (pixels < cam.size_px).all():
+            ahead = (points[:, 2] > 0.05) & cam.lens.sees(points.T)
+            inside = ahead & (pixels > 0).all(axis=1) & (pixels < cam.size_px).all(axis=1)
+            if inside.all() or partial:
                 turn = board.turns[rng.integers(len(board.turns)) if any_way_up else 0]
-                views.setdefault(frame, {})[name] = Detection(np.arange(len(pixels)), pixels[turn])
+                found = Detection(np.flatnonzero(inside[turn]), pixels[turn][inside[turn]])
+                if fixes_a_pose(found, board):
+                    views.setdefault(Shot(frame), {})[name] = found
     return views
 
 

@@ -158,4 +158,4 @@ def test_a_long_recording_is_sampled_from_end_to_end():
 
     with pytest.raises(Refusal, match=r"not found.*300 of 5000 frames"):
         search_for_board(recording_of({"left": Blank(range(5000))}), BOARD, None, None, lambda *_: None)
-    assert (len(read), min(read), max(read)) == (MOST_FRAMES_SEARCHED, 0, 4999)
+    assert (len(set(read)), min(read), max(read)) == (MOST_FRAMES_SEARCHED, 0, 4999)

@@ -67,7 +67,7 @@ def test_three_mixed_cameras_with_one_upside_down(cli, data, tmp_path):
     assert [pair["baseline_m"], across["baseline_m"]] == pytest.approx([0.2975, 0.3876], abs=0.003)
     assert across["rotation_deg"] == pytest.approx(179.5, abs=0.5)
     assert printed["row_error_px"] < 0.517
-    assert sum("loosely determined" in note for note in printed["notes"]) == 3
+    assert not printed["sound"] and printed["verdict"].count("loosely determined") == 3
 
 
 def test_a_fisheye_is_recognized_and_refused_a_pinhole_model(cli, data, tmp_path):
@@ -79,12 +79,13 @@ def test_a_fisheye_is_recognized_and_refused_a_pinhole_model(cli, data, tmp_path
     assert camera.K[[0, 0, 1], [0, 2, 2]] == pytest.approx([336.9, 543.6, 377.8], abs=1)
 
 
-def test_a_mis_paired_file_is_refused_by_number(cli, photographs, tmp_path):
+def test_a_mis_paired_file_is_left_out_by_number(cli, photographs, tmp_path):
     folder = shutil.copytree(photographs, tmp_path / "in", copy_function=shutil.copyfile)
     shutil.copyfile(folder / "right04.jpg", folder / "right05.jpg")
     command = "calibrate", "cameras", *pair_in(folder), "--board", BOARD, "-o", tmp_path / "cal.json"
-    assert "in frame 5." in cli(*command, "--json", status=1).json["error"]
-    assert list(tmp_path.iterdir()) == [folder]
+    printed = cli(*command, "--json").json
+    assert "in frame 5," in printed["notes"][0]
+    assert printed["pairs"][0]["baseline_m"] == pytest.approx(0.0832, abs=0.0005)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """`stereorig calibrate`."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,49 +30,69 @@ def calibrate_cameras(
     cameras: Annotated[
         str | None, typer.Option(metavar="NAME,NAME", help="The first gives the rig's frame. Default: all.")
     ] = None,
+    start: Annotated[
+        Path | None,
+        typer.Option("--calibration", metavar="START", help="A calibration whose other sensors are kept."),
+    ] = None,
+    hold_intrinsics: Annotated[
+        bool, typer.Option("--hold-intrinsics", help="Keep START's lenses, and find the cameras' places.")
+    ] = False,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", help="Draw coverage, residuals, uncertainty and the rig."),
+    ] = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
     """Find each camera's lens and place from views of a board."""
     from calibration.boards.boards import parse_board
-    from calibration.files import calibration_to_json
+    from calibration.files import calibration_to_json, load_calibration
+    from foundation.errors import InputError
     from foundation.outputs import new_file
     from rig.jobs import calibrate_cameras as job
 
     target = parse_board(board)
     names = None if cameras is None else [name.strip() for name in cameras.split(",")]
+    if report and report.resolve() == output.resolve():
+        raise InputError(
+            f"{report} is named for both the calibration and the report. Give each its own file."
+        )
+    earlier = load_calibration(start) if start else None
     with (
         open_source(source) as recording,
         new_file(output, overwrite, recording.paths) as draft,
+        new_file(report, overwrite, [*recording.paths, *filter(None, [start])])
+        if report
+        else nullcontext() as page,
         progress_bar() as progress,
     ):
-        result = job.calibrate_cameras(recording, target, model, frames, names, progress)
+        result = job.calibrate_cameras(
+            recording, target, model, frames, names, progress, earlier, hold_intrinsics
+        )
         draft.write_text(calibration_to_json(result.calibration), encoding="utf-8")
-    show(as_json, {"output": str(output), **result.summary}, [*_describe(result), f"Wrote {output}."])
+        if page:
+            from ui.reports.calibration import calibration_report
+
+            page.write_text(calibration_report(result, recording), encoding="utf-8", errors="replace")
+    written = " and ".join(str(path) for path in (output, report) if path)
+    show(as_json, {"output": str(output), **result.summary}, [*_describe(result), f"Wrote {written}."])
 
 
 def _describe(result: "CalibratedCameras") -> Iterator[str]:
-    for name, evidence in result.cameras.items():
-        camera = result.calibration.cameras[name]
-        values = camera.K[[0, 1, 0, 1], [0, 1, 2, 2]]
-        yield f"{name}: {camera.size_px[0]} x {camera.size_px[1]}, model {evidence.model}"
-        yield (
-            f"  board found in {result.boards_found[name]} of {result.frames_searched} frames, "
-            f"{len(evidence.frames)} used, covering {evidence.coverage:.0%} of the image"
-        )
-        yield f"  error {evidence.rms_px:.3f} px RMS, {evidence.left_out_px:.3f} px on left-out views"
-        yield "  " + ", ".join(
-            f"{key} {value:.1f} ± {std:.1f}"
-            for (key, std), value in zip(evidence.std_px.items(), values, strict=True)
-        )
+    from ui.reports.calibration_wording import camera_facts, pair_text, rig_facts
+
+    for name in result.cameras:
+        title, *facts = camera_facts(result, name)
+        yield f"{name}: {title}"
+        yield from (f"  {fact}" for fact in facts)
     for pair in result.pairs:
-        yield (
-            f"{' to '.join(pair.cameras)}: baseline {pair.baseline_m * 1000:.2f} ± "
-            f"{pair.baseline_std_m * 1000:.2f} mm, turned {pair.rotation_deg:.2f}°, "
-            f"{pair.shared_views} shared views"
-        )
-    if result.row_error_px is not None:
-        names = " and ".join(result.calibration.rectifications[0].pair)
-        yield f"Rectified rows of {names} agree to {result.row_error_px:.3f} px RMS."
-    for note in result.notes:
-        yield f"Note: {note}"
+        yield f"{' to '.join(pair.cameras)}: {pair_text(pair)}"
+        if pair.depth_errors:
+            errors = (
+                f"{each.calibration_m / each.range_m:.2%} at {each.range_m:g} m"
+                for each in pair.depth_errors[::2]
+            )
+            yield f"  depth uncertain by {', '.join(errors)}"
+    yield from rig_facts(result)
+    yield from (f"Note: {note}" for note in result.notes)
+    yield result.verdict

@@ -1,0 +1,1 @@
+"""What views of a board add to a least-squares problem."""
