@@ -26,9 +26,9 @@ def load_calibration(
     """
     # Every source imports this module, and few need the other tools' readers.
     from calibration.formats.facts import Facts
-    from calibration.formats.reading import read_calibration
+    from calibration.formats.reading import of_images, read_calibration
 
-    return read_calibration([Path(path)], Facts(size_px, unit, model, images)).calibration
+    return of_images(read_calibration([Path(path)], Facts(size_px, unit, model, images)).calibration, images)
 
 
 def save_calibration(calibration: Calibration, path: str | PathLike[str], overwrite: bool = False) -> None:

@@ -15,6 +15,7 @@ from calibration.formats.tools.kitti.reading import read_drivingstereo, read_kit
 from calibration.formats.tools.mrcal import read_mrcal
 from calibration.formats.tools.opencv.reading import read_opencv
 from calibration.formats.tools.ros import read_ros
+from calibration.rectification import rectification_of, rectified_calibration
 from foundation.errors import InputError
 
 OUR_FILE = "calibration.json"
@@ -142,3 +143,16 @@ def _check_given_sizes(calibration: Calibration, facts: Facts, origin: str) -> N
                 f"{origin} puts the centre of '{name}' at ({cx:.0f}, {cy:.0f}), outside {given[0]} x {given[1]} "
                 "pixels. Check --size."
             )
+
+
+def of_images(calibration: Calibration, images: str | None) -> Calibration:
+    """The calibration of the `raw` or the `rectified` images, or with None the one given."""
+    if images == "raw" and calibration.rectified:
+        raise InputError(
+            "The source describes only rectified images. Leave out --images, or name its calibration file."
+        )
+    if images != "rectified" or calibration.rectified:
+        return calibration
+    if len(calibration.cameras) < 2:
+        raise InputError("The calibration has no pair, and so no rectified images. Leave out --images.")
+    return rectified_calibration(calibration, rectification_of(calibration, *calibration.main_pair()))

@@ -60,7 +60,10 @@ def ideal_camera(calibration: Calibration, view: RectifiedView) -> Camera:
 
 
 def fits_cameras(calibration: Calibration, rectification: Rectification) -> bool:
-    """Whether it puts the two cameras where the calibration does."""
+    """Whether it puts the two cameras where the calibration does, and their rows or columns agree."""
+    first, second = rectification.left, rectification.right.resized(rectification.left.size_px)
+    if not np.allclose(first.K[1 - rectification.axis], second.K[1 - rectification.axis], rtol=0, atol=0.01):
+        return False
     left, right = (make_transform(view.R_rect_cam, view.place_m) for view in rectification.views)
     flaw = invert(calibration.T(*rectification.pair)) @ invert(left) @ right
     shift_m = np.linalg.norm(flaw[:3, 3])

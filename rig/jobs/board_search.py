@@ -13,7 +13,7 @@ from foundation.errors import InputError, Refusal
 from foundation.progress import Progress
 from rig.jobs.cores import on_all_cores
 from rig.recordings.recording import MISSING, Recording
-from rig.recordings.selection import select_frames
+from rig.recordings.selection import check_cameras, select_frames
 
 MOST_FRAMES_SEARCHED = 300
 MOST_CAMERAS = 32
@@ -80,17 +80,6 @@ def search_for_board(
     return BoardSearch(
         dict(sorted(views.items())), blurs_px, {name: sizes_px[name] for name in names}, len(positions), notes
     )
-
-
-def check_cameras(recording: Recording, names: Sequence[str]) -> None:
-    """Refuse names that are not cameras of the recording."""
-    if not recording.cameras:
-        raise InputError(f"{recording.name} holds no camera. Name a source with images.")
-    for name in names:
-        if name not in recording.cameras:
-            raise InputError(
-                f"{recording.name} has no camera '{name}'. It has {', '.join(recording.cameras)}."
-            )
 
 
 def _chosen_cameras(recording: Recording, cameras: Sequence[str] | None) -> list[str]:

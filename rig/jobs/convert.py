@@ -8,10 +8,9 @@ from pathlib import Path
 from calibration.calibration import Calibration
 from calibration.formats.facts import Facts, Size
 from calibration.formats.parsing.documents import NoCalibration
-from calibration.formats.reading import Reading, read_calibration
+from calibration.formats.reading import Reading, of_images, read_calibration
 from calibration.formats.refit import DEFAULT_MAX_ERROR_PX, Refit
 from calibration.formats.writing import calibration_texts
-from calibration.rectification import rectification_of, rectified_calibration
 from foundation.errors import InputError
 from foundation.names import check_sensor_name
 from foundation.outputs import new_file, new_folder
@@ -46,7 +45,7 @@ def convert_calibration(
     if not 0 <= max_error_px < float("inf"):
         raise InputError(f"--max-error is {max_error_px:g}. Give a number of pixels, such as 0.5.")
     reading = _read(source, Facts(size_px, unit, model, images))
-    calibration = _of_images(_renamed(_chosen(reading.calibration, cameras), names), images)
+    calibration = of_images(_renamed(_chosen(reading.calibration, cameras), names), images)
     target = Path(out)
     written = calibration_texts(calibration, format, target.suffix.lower(), max_error_px)
     with (new_folder if written.is_folder else new_file)(target, overwrite, reading.paths) as draft:
@@ -106,15 +105,3 @@ def _renamed(calibration: Calibration, names: Sequence[str] | None) -> Calibrati
             f"--names needs one name for each of {', '.join(calibration.cameras)}, in that order."
         )
     return calibration.renamed(dict(zip(calibration.cameras, map(check_sensor_name, names), strict=True)))
-
-
-def _of_images(calibration: Calibration, images: str | None) -> Calibration:
-    if images == "raw" and calibration.rectified:
-        raise InputError(
-            "The source describes only rectified images. Leave out --images, or name its calibration file."
-        )
-    if images != "rectified" or calibration.rectified:
-        return calibration
-    if len(calibration.cameras) < 2:
-        raise InputError("The calibration has no pair, and so no rectified images. Leave out --images.")
-    return rectified_calibration(calibration, rectification_of(calibration, *calibration.main_pair()))

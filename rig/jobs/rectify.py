@@ -12,12 +12,11 @@ from calibration.rectification import Framing, Warp, rectification_of, rectified
 from foundation.errors import InputError
 from foundation.outputs import new_folder
 from foundation.progress import Progress, no_progress
-from rig.jobs.board_search import check_cameras
 from rig.jobs.cores import on_all_cores
 from rig.recordings.calibrations import calibration_for, checked_picture
 from rig.recordings.damage import despite_damage
 from rig.recordings.recording import MISSING, Recording
-from rig.recordings.selection import select_frames
+from rig.recordings.selection import check_cameras, select_frames
 from rig.sources.images.png import encode_png
 
 _CALIBRATION_FILE = "calibration.json"

@@ -1,6 +1,7 @@
-"""Choosing frame sets by number, as in `--frames 10,20,40-60`."""
+"""Choosing frame sets by number, as in `--frames 10,20,40-60`, and cameras by name."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -31,3 +32,14 @@ def select_frames(recording: Recording, frames: str | None) -> list[int]:
             )
         chosen |= within
     return np.flatnonzero(chosen).tolist()
+
+
+def check_cameras(recording: Recording, names: Sequence[str]) -> None:
+    """Refuse names that are not cameras of the recording."""
+    if not recording.cameras:
+        raise InputError(f"{recording.name} holds no camera. Name a source with images.")
+    for name in names:
+        if name not in recording.cameras:
+            raise InputError(
+                f"{recording.name} has no camera '{name}'. It has {', '.join(recording.cameras)}."
+            )

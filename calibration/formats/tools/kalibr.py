@@ -88,8 +88,8 @@ def _time_offset_s(entries: Sequence[Entry], notes: list[str]) -> float:
 
 
 def _camera(entry: Entry, where: str) -> Camera:
-    if (kind := entry["camera_model"].value) != "pinhole":
-        raise InputError(f"{where} has the camera model {str(kind)[:40]!r}. {_MODELS_READ}")
+    if (kind := str(entry["camera_model"].value)).lower() != "pinhole":
+        raise InputError(f"{where} has the camera model {kind[:40]!r}. {_MODELS_READ}")
     name = str(entry["distortion_model"].value)
     coefficients = np.zeros(4) if name == "none" else entry["distortion_coeffs"].flat()
     try:

@@ -5,7 +5,6 @@ import struct
 import cv2
 import numpy as np
 from isal import isal_zlib
-from zlib_ng import zlib_ng
 
 from foundation.arrays import Pixels
 
@@ -16,6 +15,7 @@ _CHANNELS = {0: 1, 2: 3}  # by colour type
 _SUB = 1
 _LONGEST_SIDE = 16_384
 _PIECE_BYTES = 2**17
+_WINDOW_BITS = 9  # in sensor noise, matches further back cost more bits than they save
 
 
 def decode_sub_png(content: bytes) -> Pixels | None:
@@ -31,7 +31,7 @@ def decode_sub_png(content: bytes) -> Pixels | None:
     pixels = np.empty((height, width, _CHANNELS[colour_type]), np.uint8)
     try:
         filled = _fill(pixels, memoryview(_image_data(memoryview(content), first_chunk)))
-    except zlib_ng.error:  # type: ignore[misc]  # its stub does not say that this is an exception
+    except isal_zlib.error:
         return None
     return (pixels if pixels.shape[2] == 3 else pixels[..., 0]) if filled else None
 
@@ -43,7 +43,7 @@ def encode_png(pixels: Pixels) -> bytes:
     pixel_bytes = pixels[0, 0].nbytes
     strip_rows = max(4 * _PIECE_BYTES // (width * pixel_bytes), 1)
     filtered = np.full((strip_rows, 1 + width * pixel_bytes), _SUB, np.uint8)
-    deflater, packed = isal_zlib.compressobj(1), []
+    deflater, packed = isal_zlib.compressobj(1, wbits=_WINDOW_BITS), []
     for top in range(0, height, strip_rows):  # so that the rows stay in the processor's cache
         strip = pixels[top : top + strip_rows]
         strip = cv2.cvtColor(strip, cv2.COLOR_BGR2RGB) if is_colour else strip
@@ -69,7 +69,7 @@ def is_cut_png(content: bytes) -> bool:
 
 def _fill(pixels: Pixels, packed: memoryview) -> bool:
     """A piece at a time, so that another filter is met early and the rows stay in the processor's cache."""
-    inflater = zlib_ng.decompressobj()
+    inflater = isal_zlib.decompressobj()
     row_bytes = 1 + pixels[0].size
     top, pending = 0, b""
     for start in range(0, len(packed), _PIECE_BYTES):

@@ -197,9 +197,17 @@ def test_mrcal_models_are_placed_against_each_other(files, tmp_path):
     assert (camera.size_px, camera.K[0, 2], camera.K[1, 2]) == ((4000, 2200), 1965, 1087)
 
 
-@pytest.mark.parametrize("layout", ["raw", "object", "odometry"])
+@pytest.mark.parametrize("layout", ["raw", "object", "tracking", "odometry"])
 def test_every_kitti_layout_gives_the_check_values(data, tmp_path, layout):
     path = data / ("kitti/raw/2011_09_26" if layout == "raw" else "kitti/object/training/calib/000002.txt")
+    if layout == "tracking":
+        text = (
+            path.read_text()
+            .replace("R0_rect:", "R_rect")
+            .replace("to_cam:", "cam")
+            .replace("to_velo:", "velo")
+        )
+        (path := tmp_path / "0000.txt").write_text(text)
     if layout == "odometry":
         lines = path.read_text().splitlines()
         R, Tr = (np.array(line.split()[1:], float).reshape(3, -1) for line in lines[4:6])
@@ -237,6 +245,7 @@ def test_drivingstereos_half_size_traps(data, size, scale):
         ("kalibr/camchain.yaml", "radtan", "fov", "'fov'"),
         ("kalibr/uzhfpv_indoor_imucam_chain.yaml", "T_cam_imu", "T_imu_cam", "disagree by"),
         ("opencv/intrinsics.yml", "", "", "image size of 'left'.*--size"),
+        ("opencv/intrinsics.yml", "3.3568643204394891e+02", ".Nan", "no sound camera matrix"),
         ("ros/left.yaml", "plumb_bob", "double_sphere", "'double_sphere'"),
         ("ros/left.yaml", "0.076741, -0.102294", "0,076741, -0,102294", "4, 5, 8"),
         ("ros/ost.txt", "-45.300238", "-45,300238", "finite numbers"),

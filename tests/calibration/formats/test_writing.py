@@ -211,3 +211,20 @@ def test_what_a_format_cannot_hold_writes_nothing(tmp_path, calibration, name, f
     with pytest.raises(error, match=words):
         convert_calibration(calibration, tmp_path / name, format_)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("format_", FORMATS)
+@pytest.mark.parametrize(
+    "framing", [Framing(unbalanced=True), Framing(turn="never")], ids=["unbalanced", "columns"]
+)
+def test_an_unlike_vertical_pair_survives_every_format(tmp_path, format_, framing):
+    truth = Calibration(
+        {"left": camera(), "right": camera(pose((1, 2, 178), (0.01, 0.2, 0)), (640, 480), 400)}
+    )
+    stored = rectification_of(truth, "left", "right", framing)
+    done = convert_calibration(replace(truth, rectifications=(stored,)), tmp_path / "out", format_)
+    back = load_calibration(tmp_path / "out")
+    assert back.cameras["right"].size_px == (640, 480)
+    assert seen(back, "right") == pytest.approx(seen(truth, "right"), abs=1e-6)
+    same = np.allclose(rectification_of(back, "left", "right").right.P, stored.right.P)
+    assert same or any("stored rectification" in note for note in done.notes)

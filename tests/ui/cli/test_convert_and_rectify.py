@@ -140,3 +140,25 @@ def test_opencv_reads_our_png_files_exactly(shape, dtype):
     assert np.array_equal(
         cv2.imdecode(np.frombuffer(encode_png(pixels), np.uint8), cv2.IMREAD_UNCHANGED), pixels
     )
+
+
+def test_a_real_unbalanced_pair_with_one_camera_upside_down(data, tmp_path):
+    names, board = ["stereo_l", "depth_cam_color"], stereorig.parse_board("chessboard:7x10:22.564mm")
+    with stereorig.open_recording(
+        {name: data / f"boards/chessboard-3cam-mixed/*/{name}.jpg" for name in names}
+    ) as recording:
+        calibration = stereorig.calibrate_cameras(recording, board).calibration
+        framing = stereorig.Framing("none", focal_px=1300, unbalanced=True)
+        pair = stereorig.rectify(recording, tmp_path, calibration, "4", names, framing=framing).rectification
+    images = [read(tmp_path / name / "0000000004.png") for name in names]
+    assert images[0].shape[1] / images[1].shape[1] == pytest.approx(1.73, abs=0.05)
+    images[1] = cv2.resize(images[1], pair.left.size_px, interpolation=cv2.INTER_CUBIC)
+    left, right = (stereorig.detect_board(image, board).pixels for image in images)
+    disparity, row_gap = (left - right).T
+    assert np.sqrt(np.mean(row_gap**2)) < 0.3
+    points = (
+        np.column_stack([left - pair.left.K[:2, 2], np.full(len(left), 1300)])
+        * pair.baseline_m
+        / disparity[:, None]
+    )
+    assert np.linalg.norm(points[-1] - points[0]) == pytest.approx(0.022564 * np.hypot(6, 9), rel=0.005)

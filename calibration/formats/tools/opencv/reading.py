@@ -80,6 +80,13 @@ class _Storage:
             item for item in self.items if not _NOT_THE_CAMERAS.fullmatch(item.meaning) and _is_K(item.entry)
         ]
         sides = sorted({item.side for item in found})
+        # A damaged matrix is not recognised as one, and its camera would vanish.
+        for item in self.items:
+            if sides and item.side not in ("", *sides) and _DISTORTION.fullmatch(item.meaning):
+                raise InputError(
+                    f"{self.origin} has the distortion '{item.key}', but no sound camera matrix for that camera. "
+                    "Correct it, or have its program write it again."
+                )
         entries = {side: self._only([item for item in found if item.side == side]) for side in sides}
         return {side: entry.flat().reshape(3, 3) for side, entry in entries.items() if entry}
 
