@@ -123,7 +123,8 @@ def _chosen_pair(
             raise InputError(
                 "Rectifying needs two cameras that the source and the calibration both name. The source has "
                 f"{', '.join(recording.cameras)}; the calibration has "
-                f"{', '.join(calibration.cameras) or 'none'}. Rename them with `stereorig convert --names`."
+                f"{', '.join(calibration.cameras) or 'none'}. Name the whole pair's calibration, or "
+                "rename its cameras with `stereorig convert --names`."
             )
         pair = calibration.main_pair(known)
     if len(pair) != 2:

@@ -31,7 +31,7 @@ def decode_sub_png(content: bytes) -> Pixels | None:
     pixels = np.empty((height, width, _CHANNELS[colour_type]), np.uint8)
     try:
         filled = _fill(pixels, memoryview(_image_data(memoryview(content), first_chunk)))
-    except isal_zlib.error:
+    except isal_zlib.error:  # type: ignore[misc]  # its stub does not say that this is an exception
         return None
     return (pixels if pixels.shape[2] == 3 else pixels[..., 0]) if filled else None
 
