@@ -109,6 +109,15 @@ def choose_views(
     return {shots[index]: views[shots[index]] for index in sorted(chosen)}
 
 
+def novelty(
+    view: dict[str, Detection], views: Views, board: Board, sizes_px: Mapping[str, tuple[int, int]]
+) -> float:
+    """How far a view is from the nearest of `views`, in image diagonals; 1 if none is of the same cameras."""
+    every = {Shot(-1): view, **seen_by(views, *view)}
+    outlines = np.array([_outlines(every, name, board) / np.hypot(*sizes_px[name]) for name in view])
+    return float(np.fmin.reduce(_moves(outlines[:, 1:], outlines[:, :1]).max(axis=0), initial=1.0))
+
+
 def _outlines(views: Views, camera: str, board: Board) -> Floats:
     """(V, 4, 2): the board's outer corners in turn, even those out of view. NaN where it was not seen."""
     (left, top, _), (right, bottom, _) = board.corners.min(axis=0), board.corners.max(axis=0)
