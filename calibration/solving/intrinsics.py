@@ -60,7 +60,10 @@ def placed(name: str, camera: Camera, views: Views, shape: BoardShape) -> Estima
     poses = board_poses(camera, [view[name] for view in views.values()], shape.nominal.T)
     found = {shot: T for shot, T in zip(views, poses, strict=True) if np.isfinite(T).all()}
     if len(found) <= len(views) / 2:
-        raise Refusal(f"No lens explains the corners that '{name}' saw. Check the board's description.")
+        raise Refusal(
+            f"The lens model does not explain the corners that '{name}' saw. Check the board's description, "
+            "and use --model auto without --hold-intrinsics."
+        )
     return Estimate({name: replace(camera, T_rig_sensor=np.eye(4))}, found, shape)
 
 

@@ -159,7 +159,9 @@ def _rig_figure(joint: Adjusted) -> Figure:
     sheet, amounts = next(iter(joint.shape.amounts_m.items()))
     towards_mm = -1000 * joint.shape.offsets(amounts)[2]
     most = float(np.abs(towards_mm).max()) + 1e-6
-    bands = board.tricontourf(*corners[:, :2].T, towards_mm, np.linspace(-most, most, 12), cmap="RdBu_r")
+    bands = board.tricontourf(
+        corners[:, 0], corners[:, 1], towards_mm, np.linspace(-most, most, 12), cmap="RdBu_r"
+    )
     board.set(xticks=[], yticks=[], aspect="equal")
     board.invert_yaxis()
     which = f" (sheet {sheet})" if len(joint.shape.amounts_m) > 1 else ""

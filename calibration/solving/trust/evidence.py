@@ -102,7 +102,7 @@ def verdict(evidence: Mapping[str, CameraEvidence]) -> str:
     left_out_px = max(each.left_out_px for each in evidence.values())
     worst_px = max(each.projection_std_px.get("worst", 0) for each in evidence.values())
     rim = f" The image's corners are less certain, by up to {worst_px:.0f} px." * (worst_px > _NOTABLE_PX)
-    return f"Sound. The views determine the calibration, and it predicts left-out views to {left_out_px:.2f} px RMS.{rim}"
+    return f"Sound. The views determine the calibration, which predicts left-out views to {left_out_px:.2f} px.{rim}"
 
 
 def _with_spare_terms(joint: Adjusted, held: list[str], histories: dict[str, History]) -> Adjusted:
