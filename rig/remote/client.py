@@ -30,7 +30,7 @@ from rig.remote.state import State
 from rig.storage.manifest import CALIBRATION_FILE, Manifest, laser_table_file
 
 ANSWER_S = 10.0
-START_S = 60.0
+START_S, LEAVING_S = 60.0, 5.0
 
 
 class Recorder:
@@ -136,6 +136,14 @@ def running_recorders() -> dict[int, State]:
             found[recorder.pid] = recorder.state
             recorder.close()
     return found
+
+
+def wait_until_gone(pid: int, progress: Progress = no_progress) -> None:
+    """A recorder that its window has left ends soon, unless it is recording or has another."""
+    deadline_s = time.monotonic() + LEAVING_S
+    while wire.socket_path(pid).exists() and time.monotonic() < deadline_s:
+        progress("Waiting for the last recorder to end", 0, 0)
+        time.sleep(0.05)
 
 
 def start_recorder(rig_path: Path, folder: Path, progress: Progress = no_progress) -> Recorder:

@@ -39,6 +39,7 @@ class State:
     findings: list[Finding] = field(default_factory=list)
     exposure: dict[str, Any] = field(default_factory=dict)
     out: str = ""  # the recording being made, or else the last one
+    started_ns: int = 0  # on the clock of its events
     elapsed_s: float = 0.0
     frame_sets: int = 0
     lost: dict[str, int] = field(default_factory=dict)  # by what was lost, in words

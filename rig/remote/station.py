@@ -59,6 +59,7 @@ class Station:
         lost |= {f"{name} lost": count for name, count in status.lost.items()}
         self.update(
             phase=Phase.RECORDING,
+            started_ns=next((e.time_ns for e in status.events if e.kind == "started"), self.state.started_ns),
             elapsed_s=status.elapsed_s,
             frame_sets=status.frame_sets,
             lost={what: count for what, count in lost.items() if count > 0},

@@ -62,7 +62,10 @@ def template(kind: str) -> str:
 
 
 def load_rig(path: Path | str) -> Rig:
-    path = Path(path)
+    return parse_rig(read_rig_text(Path(path)), Path(path))
+
+
+def read_rig_text(path: Path) -> str:
     if not path.is_file():
         raise InputError(f"There is no rig file {path}. `stereorig init vehicle {path}` writes one to edit.")
     if path.stat().st_size > LARGEST_FILE_BYTES:
@@ -71,7 +74,7 @@ def load_rig(path: Path | str) -> Rig:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. A rig file is TOML, saved as UTF-8.") from None
-    return parse_rig(text, path)
+    return text
 
 
 def parse_rig(text: str, path: Path) -> Rig:
@@ -141,8 +144,12 @@ def _parse(section: type[Parsed], table: dict[str, Any], path: Path, title: str)
         raise InputError(f"{place} {subject}{reason}.") from None
 
 
+def plain_key(key: str) -> str:
+    return key.lower().replace("-", "_")
+
+
 def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
-    return {key.lower().replace("-", "_"): value for key, value in table.items()}
+    return {plain_key(key): value for key, value in table.items()}
 
 
 def _conflict(rig: Rig) -> str | None:

@@ -25,3 +25,12 @@ def simulated_vehicle(
         + '[sensors.lidar]\nkind = "lidar"\n\n[sensors.imu]\nkind = "imu"\nserial_port = "simulated"\n'
     )
     return parse_rig(text, (calibration.parent if calibration else Path()) / "simulated-vehicle.toml")
+
+
+def rig_to_try(scene: str) -> Rig:
+    """For the window. The board's poses are held long enough to be captured, and smaller images allow more of them."""
+    rig = simulated_vehicle(scene, 960 if scene == "board" else FULL_SIZE_PX[0])
+    text = (
+        rig.text.replace("[simulation]\n", "[simulation]\nhold_s = 1.0\n") if scene == "board" else rig.text
+    )
+    return parse_rig(text, rig.path)

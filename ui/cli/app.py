@@ -8,17 +8,19 @@ from typing import NoReturn
 import typer
 
 from foundation.errors import Refusal, StereorigError
-from ui.cli.commands import board, calibrate, convert, export, info, record, rectify, simulate
+from ui.cli.commands import board, calibrate, convert, export, gui, info, record, rectify, simulate
 from ui.cli.console import say
 
 # Plain help spares importing rich, which would double the time to answer.
 app = typer.Typer(
     help="Record, calibrate and replay a stereo rig with LiDAR and GPS/IMU.",
-    no_args_is_help=True,
+    callback=gui.window_by_default,
+    invoke_without_command=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(gui.gui)
 app.command()(simulate.demo)
 app.command()(record.init)
 app.command()(record.check)

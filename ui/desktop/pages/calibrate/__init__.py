@@ -1,0 +1,1 @@
+"""Calibrating the cameras, live or from a recording."""

@@ -1,0 +1,1 @@
+"""Watching and recording a live rig."""

@@ -1,0 +1,1 @@
+"""Writing a rig file with no text editor."""
