@@ -14,7 +14,7 @@ from calibration.boards.finding.chessboards import chessboard_lattices
 from calibration.boards.finding.circles import disc_ids, disc_lattices
 from calibration.boards.finding.lattices import Lattice
 from calibration.boards.finding.markers import Marked, marker_patches
-from calibration.boards.fitting.local_maps import local_maps, mapped
+from calibration.boards.fitting.local_maps import mapped
 from calibration.boards.fitting.pyramid import Pyramid
 from calibration.boards.kinds import DICTIONARY_SIZES, AprilGrid, Charuco, Chessboard, CircleGrid
 from foundation.arrays import Integers, Pixels
@@ -31,19 +31,20 @@ _LEAST_MARKERS = 4
 def what_is_there(image: Pixels, board: Board) -> str | None:
     """A phrase that names the board in view and the text to try, or None if there seems to be none."""
     pyramid = Pyramid(image)
-    if phrase := _chessboard(pyramid, board):
+    if phrase := _chessboard(pyramid, board, least_share=0.95):
         return phrase
     both = pyramid, pyramid.inverted()
     looks = (look(shown, board) for look in (_aprilgrid, _charuco, _circles) for shown in both)
-    return next(filter(None, looks), None)
+    # A chessboard with gaps comes last, as the spaces between discs make one too.
+    return next(filter(None, looks), None) or _chessboard(pyramid, board, least_share=0.5)
 
 
-def _chessboard(pyramid: Pyramid, stated: Board) -> str | None:
-    lattice = max(chessboard_lattices(pyramid), key=len, default=None)
+def _chessboard(pyramid: Pyramid, stated: Board, least_share: float) -> str | None:
+    lattice = max(chessboard_lattices(pyramid), key=_area_px, default=None)
     if lattice is None or not _is_plain(pyramid, lattice):
         return None
     sizes = sorted((np.ptp(lattice.nodes, axis=0) + 1).tolist())
-    if sizes[0] < 3 or len(lattice) < max(_LEAST_POINTS, sizes[0] * sizes[1] / 2):
+    if sizes[0] < 3 or len(lattice) < max(_LEAST_POINTS, least_share * sizes[0] * sizes[1]):
         return None
     columns, rows = sizes if stated.columns < stated.rows else sizes[::-1]
     phrase = f"a chessboard of {columns} x {rows} inner corners"
@@ -56,9 +57,13 @@ def _chessboard(pyramid: Pyramid, stated: Board) -> str | None:
     return f"{phrase} ({advice} {Chessboard(columns, rows, _length_m(stated))})"
 
 
+def _area_px(lattice: Lattice) -> float:
+    return float(np.ptp(lattice.pixels, axis=0).prod())
+
+
 def _is_plain(pyramid: Pyramid, lattice: Lattice) -> bool:
     """Whether the cells are of one shade each, where a coded board's have markers in them."""
-    maps = lattice.maps(lattice.nodes + 0.5)
+    maps = lattice.maps(lattice.middles(lattice.nodes))
     shades = pyramid.shades(mapped(maps, np.mgrid[-2:3, -2:3].reshape(2, -1).T / 8))
     return bool(np.quantile(shades.std(axis=1), 0.7) < 0.5 * shades.mean(axis=1).std())
 
@@ -101,7 +106,7 @@ def _coded_lattice(pyramid: Pyramid, dictionary: str) -> Marked | None:
 
 def _marker_share(pyramid: Pyramid, marked: Marked) -> float:
     """A marker's side as a share of a square's: where the shade falls fastest on the way in from a cell's edge."""
-    maps = local_maps(marked.lattice.nodes.astype(float), marked.lattice.pixels, marked.cells + 0.5)
+    maps = marked.lattice.maps(marked.lattice.middles(marked.cells))
     halves = np.linspace(0.48, 0.15, 67)
     ways = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
     shades = pyramid.shades(mapped(maps, (halves[:, None, None] * ways).reshape(-1, 2)))

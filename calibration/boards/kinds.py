@@ -129,7 +129,7 @@ class CircleGrid:
 
     @cached_property
     def corners(self) -> Floats:
-        return np.pad(self.places, ((0, 0), (0, 1))) * self.pitch_m
+        return np.pad(self.places, ((0, 0), (0, 1))).astype(np.float64) * self.pitch_m
 
     @cached_property
     def turns(self) -> list[Integers]:
@@ -139,7 +139,7 @@ class CircleGrid:
             turned = [numbers.get(tuple(place), -1) for place in (places - places.min(axis=0)).tolist()]
             if min(turned) >= 0:
                 turns.append(np.array(turned))
-            places = places[:, ::-1] * [-1, 1]
+            places = places[:, ::-1] * np.array([-1, 1])
         return turns
 
 

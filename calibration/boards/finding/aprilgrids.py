@@ -16,6 +16,7 @@ from foundation.arrays import Floats, Integers
 
 _LEAST_AGREEMENT = 0.8
 _GAP_TOLERANCE = 0.02
+_MIRROR = np.array([-1, 1])
 
 
 def find_aprilgrid(pyramid: Pyramid, board: AprilGrid) -> list[Detection]:
@@ -55,8 +56,8 @@ def tagged_lattices(pyramid: Pyramid, gap: float) -> Iterator[Marked]:
             marked = read_markers(pyramid, lattice, APRILGRID_DICTIONARY, tag, APRILGRID_BORDER_BITS)
             if len(marked.ids):
                 # Kalibr prints a tag upside down from the way OpenCV holds it, and its y runs up the print.
-                mirrored = replace(lattice, nodes=marked.lattice.nodes * [-1, 1] + [1, 0])
-                yield replace(marked, lattice=mirrored, cells=marked.cells * [-1, 1])
+                mirrored = replace(lattice, nodes=marked.lattice.nodes * _MIRROR + np.array([1, 0]))
+                yield replace(marked, lattice=mirrored, cells=marked.cells * _MIRROR)
 
 
 def _is_tag_first(nodes: Integers, pixels: Floats) -> bool:

@@ -33,7 +33,7 @@ def find_charuco(pyramid: Pyramid, board: Charuco) -> list[Detection]:
         shift, sheet = placing
         placed.append(marked.lattice)
         nodes = marked.lattice.nodes + shift
-        inner = ((nodes > 0) & (nodes < [board.columns, board.rows])).all(axis=1)
+        inner = np.asarray(((nodes > 0) & (nodes < [board.columns, board.rows])).all(axis=1))
         measured = marked.lattice.only(inner).measured(pyramid)
         if spans_a_plane(measured.nodes) and len(measured) > len(sheets.get(sheet, ())):
             sheets[sheet] = in_order(
@@ -75,6 +75,7 @@ def _placing(pyramid: Pyramid, marked: Marked, board: Charuco) -> tuple[Integers
     # A part of a print that does not begin at 0 may fit in several places. All give the same shape.
     first = 0 if (firsts[options] == 0).any() else firsts[options].max()
     options = options[firsts[options] == first]
+    # With odd columns the two layouts differ only by a shift of one column, which a side of the board settles.
     if len(options) > 1:
         beyond = _paper_beside(pyramid, marked) + shifts[options, None]
         misplaced = ((beyond >= 0) & (beyond < size)).all(axis=2).sum(axis=1)
@@ -84,7 +85,7 @@ def _placing(pyramid: Pyramid, marked: Marked, board: Charuco) -> tuple[Integers
 
 def _paper_beside(pyramid: Pyramid, marked: Marked) -> Integers:
     """The squares beside a marker that would be dark on the board, but are light: they are past its rim."""
-    maps = marked.lattice.maps(marked.cells + 0.5)
+    maps = marked.lattice.maps(marked.lattice.middles(marked.cells))
     depth = marked.lattice.window.probe
     outside = mapped(maps, _SIDES * (0.5 + 2 * depth))
     margins = pyramid.shades(mapped(maps, _SIDES * (0.5 - depth)))

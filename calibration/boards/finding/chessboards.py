@@ -13,33 +13,41 @@ from calibration.boards.kinds import Chessboard
 from foundation.arrays import Integers
 
 _WINDOW = Window(reach=0.75, band=0.25, probe=0.25)
+_ENOUGH_TO_GROW = 16
 _LEAST_SHARE = 0.7  # of the corners; the rest may be under a finger, a glint or the image's edge
 
 
 def find_chessboard(pyramid: Pyramid, board: Chessboard) -> list[Detection]:
     """The board, if every one of its rows and columns is seen and no more than those."""
-    for lattice in chessboard_lattices(pyramid):
-        size = np.ptp(lattice.nodes, axis=0) + 1
-        if sorted(size) == sorted([board.columns, board.rows]):
-            measured = lattice.measured(pyramid)
-            if len(measured) >= _LEAST_SHARE * len(board.corners):
+    stated = np.sort([board.columns, board.rows])
+    for lattice in chessboard_lattices(pyramid, min(max(len(board.corners) // 3, 6), _ENOUGH_TO_GROW)):
+        spare = np.sort(np.ptp(lattice.nodes, axis=0) + 1) - stated
+        if spare.min() < 0 or spare.max() > 2:
+            continue
+        measured = lattice.measured(pyramid)
+        if spare.any():  # the full fit sees through false corners on a thin, blurred margin
+            lattice = measured = _trimmed(measured)
+        if len(measured) >= _LEAST_SHARE * len(board.corners):
+            size = np.ptp(lattice.nodes, axis=0) + 1
+            if (np.sort(size) == stated).all():
                 return [in_order(_ids(measured, lattice.nodes.min(axis=0), size, board), measured.pixels)]
     return []
 
 
-def chessboard_lattices(pyramid: Pyramid) -> Iterator[Lattice]:
+def chessboard_lattices(pyramid: Pyramid, least: int = 6) -> Iterator[Lattice]:
     """Whatever looks like a chessboard, of any size. Large ones come first."""
-    found = lattices(pyramid, chessboard_patches(pyramid), _WINDOW)
+    found = lattices(pyramid, chessboard_patches(pyramid, least, even=True), _WINDOW)
     return (lattice for lattice in map(_trimmed, found) if len(lattice) >= 6)
 
 
 def _trimmed(lattice: Lattice) -> Lattice:
-    """Without an outer line of one corner, which is where something behind the board happens to touch it."""
+    """Without nearly empty outer lines, which are where something behind the board happens to touch it."""
     while len(lattice):
         outer = np.hstack(
             [lattice.nodes == lattice.nodes.min(axis=0), lattice.nodes == lattice.nodes.max(axis=0)]
         )
-        stray = outer[:, outer.sum(axis=0) == 1].any(axis=1)
+        lengths = np.tile(np.ptp(lattice.nodes, axis=0)[::-1] + 1, 2)
+        stray = np.asarray(outer[:, outer.sum(axis=0) <= np.maximum(lengths // 5, 1)].any(axis=1))
         if not stray.any():
             break
         lattice = lattice.only(~stray)

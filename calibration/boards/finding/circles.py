@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import cv2
@@ -14,7 +14,7 @@ from calibration.boards.fitting.discs import disc_centroids
 from calibration.boards.fitting.local_maps import cross, local_maps
 from calibration.boards.fitting.pyramid import Pyramid
 from calibration.boards.kinds import CircleGrid
-from foundation.arrays import Bytes, Floats, Integers
+from foundation.arrays import Bytes, Floats, Integers, Mask
 
 _FIRST_SIDE_PX = 150
 _THRESHOLD_WINDOW_PX = 51
@@ -53,7 +53,8 @@ def find_circles(pyramid: Pyramid, board: CircleGrid) -> list[Detection]:
         pitch = np.median(np.sqrt(np.abs(np.linalg.det(steps) / np.linalg.det(discs.axes))))
         centroids, good = disc_centroids(pyramid, discs.centres, discs.axes, float(pitch) - 2)
         if good.sum() >= _LEAST_SHARE * len(board.corners):
-            found.append(in_order(ids[good], centroids[good]))
+            radius_m = float(board.pitch_m * np.sqrt(1 + board.staggered) / pitch)
+            found.append(replace(in_order(ids[good], centroids[good]), radius_m=radius_m))
         if good.sum() == len(board.corners):
             break
     return sorted(found, key=len)[-1:]
@@ -125,7 +126,7 @@ def _grown(members: list[int], centres: Floats, sizes: Floats) -> tuple[Integers
     return nodes, members
 
 
-def _alike(sizes: Floats, size: Floats) -> Floats:
+def _alike(sizes: Floats, size: Floats) -> Mask:
     return np.abs(np.log(sizes / size)) < 0.55
 
 

@@ -41,6 +41,10 @@ class Lattice:
     def places(self, nodes: Integers) -> Floats:
         return nodes.astype(np.float64) if self.tag is None else nodes // 2 + nodes % 2 * self.tag
 
+    def middles(self, cells: Integers) -> Floats:
+        """The places at the middle of the cells after these nodes."""
+        return (self.places(cells) + self.places(cells + 1)) / 2
+
     def maps(self, at: Floats) -> Floats:
         return local_maps(self.places(self.nodes), self.pixels, at, REACHING_STIFFNESS)
 
@@ -97,11 +101,11 @@ def lattices(
     grown: list[Lattice] = []
     for nodes, pixels in patches:
         middle = pixels.mean(axis=0)
-        # A poor patch may grow badly, so each place gets a few tries.
-        if (
-            any(lattice.covers(middle) for lattice in done)
-            or sum(old.covers(middle) for old in grown) >= _TRIES
-        ):
+        before = [len(old) for old in grown if old.covers(middle)]
+        # A poor patch may grow badly, so each place gets a few tries, and more with patches that are nearly whole.
+        if len(before) >= _TRIES and len(nodes) < 0.8 * max(before):
+            continue
+        if any(lattice.covers(middle) for lattice in done):
             continue
         lattice = Lattice(nodes, pixels, window).checked(pyramid).grown(pyramid)
         if len(lattice) >= 6:

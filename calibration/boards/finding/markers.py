@@ -10,7 +10,7 @@ import numpy as np
 from calibration.boards.finding.lattices import Lattice, Patch
 from calibration.boards.fitting.local_maps import mapped
 from calibration.boards.fitting.pyramid import Pyramid
-from foundation.arrays import Floats, Integers
+from foundation.arrays import Floats, Integers, Pixels
 
 _UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 _QUARTER_TURN = np.array([[0, 1], [-1, 0]])
@@ -47,7 +47,7 @@ def marker_patches(pyramid: Pyramid, dictionary: str, side: float) -> Iterator[P
             yield from _joined(np.array([_cell_about(outline, side) for outline in outlines]) * 2**level)
 
 
-def _cell_about(outline: Floats, side: float) -> Floats:
+def _cell_about(outline: Pixels, side: float) -> Floats:
     homography = cv2.getPerspectiveTransform((_UNIT_SQUARE - 0.5).astype(np.float32), outline)
     # The outline runs through the marker's outermost dark pixels, and so lies inside its edge.
     growth = 1 + 1 / np.sqrt(cv2.contourArea(outline))
@@ -79,7 +79,7 @@ def read_markers(
     """The markers of this side, in periods: in a chessboard's light cells, or an AprilGrid's large dark ones."""
     cells = np.unique((lattice.nodes[:, None] - _UNIT_SQUARE).reshape(-1, 2), axis=0)
     cells = cells[cells.sum(axis=1) % 2 == 1 if lattice.tag is None else (cells % 2 == 0).all(axis=1)]
-    maps = lattice.maps((lattice.places(cells) + lattice.places(cells + 1)) / 2)
+    maps = lattice.maps(lattice.middles(cells))
     # One ring of the border goes with the code, so that a marker with few dark bits still has some.
     bits = marker_bits(dictionary).shape[1]
     grid = np.mgrid[: bits + 2, : bits + 2][::-1].reshape(2, -1).T - (bits + 1) / 2

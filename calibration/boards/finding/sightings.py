@@ -14,6 +14,7 @@ class Detection:
     ids: Integers
     pixels: Floats  # (N, 2)
     sheet: int = 0  # tells apart several prints in one view; for ChArUco, the print's first marker id
+    radius_m: float = 0.0  # of the discs, if the pixels are their centroids
 
     def __len__(self) -> int:
         return len(self.ids)

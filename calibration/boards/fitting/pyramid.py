@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from foundation.arrays import Bytes, Floats, Pixels
+from foundation.arrays import Bytes, Floats, Mask, Pixels
 from foundation.errors import InputError
 
 _SMALLEST_SIDE_PX = 24
@@ -26,8 +26,9 @@ class Pyramid:
         large = [n for n, level in enumerate(self.levels) if n == 0 or max(level.shape) >= least_side_px]
         return large[::-1]
 
-    def contains(self, pixels: Floats) -> Pixels:
-        return ((pixels >= 0) & (pixels <= np.subtract(self.levels[0].shape[::-1], 1))).all(axis=-1)
+    def contains(self, pixels: Floats) -> Mask:
+        last = np.subtract(self.levels[0].shape[::-1], 1)
+        return np.asarray(((pixels >= 0) & (pixels <= last)).all(axis=-1))
 
     def shades(self, pixels: Floats, level: int = 0) -> Floats:
         """The grey at each of `pixels` (N, ..., 2). Outside the image it is that of the nearest edge."""
@@ -35,7 +36,7 @@ class Pyramid:
             return np.zeros(pixels.shape[:-1])
         where = (np.nan_to_num(pixels).clip(-1, _LARGEST_SIDE_PX) / 2**level).astype(np.float32)
         where = where.reshape(len(pixels), -1, 2)
-        shades = cv2.remap(self.levels[level], where, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        shades = cv2.remap(self.levels[level], where, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         return shades.reshape(pixels.shape[:-1]).astype(np.float64)
 
 
