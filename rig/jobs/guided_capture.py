@@ -1,10 +1,9 @@
 """Collecting views of a board from a live rig: when to take one, where to hold it next, and when to stop."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from calibration.boards.boards import Board
@@ -18,6 +17,7 @@ from foundation.timescales import MILLISECOND
 from rig.recordings.recording import FrameTable, Recording
 from rig.recordings.streams import CameraStream
 from rig.sources.images.files import read_image
+from rig.sources.images.png import encode_png
 
 # In image diagonals.
 STILL = 0.001  # between two looks
@@ -44,6 +44,7 @@ class Guidance:
     uncertainty_px: float | None = None  # None until the views can be solved
     goal_px: float = 0.0
     done: bool = False
+    doubts: Sequence[str] = ()
 
 
 class GuidedCapture:
@@ -79,7 +80,7 @@ class GuidedCapture:
             return Look(found, "Hold still")
         for name, grey in greys.items():
             with new_file(self._path(name, len(self.views))) as draft:
-                draft.write_bytes(cv2.imencode(".png", grey)[1].tobytes())
+                draft.write_bytes(encode_png(grey))
             self._streams[name] = replace(
                 preview.cameras[name], read=lambda _: np.empty(0), bayer=None, bits=None
             )
@@ -111,6 +112,7 @@ class GuidedCapture:
             evidence[worst].projection_std_px["image"],
             float(DONE * np.hypot(*sizes_px[worst])),
             bool(done),
+            [f"{worst}: {doubt}" for doubt in evidence[worst].doubts],
         )
 
     def first_guidance(self, advice: str) -> Guidance:

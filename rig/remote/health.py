@@ -48,13 +48,13 @@ def _camera(live: LiveRig, task: CameraTask, failed: int) -> Health:
     if not starts_ns or live.clock.now() - starts_ns[-1] > SECOND + 2 * live.rig.trigger.period_ns:
         return Health(task.name, "failure", "No frames", "Check its cable and its trigger.")
     if failed:
-        return Health(task.name, "failure", f"{failed} frames incomplete", "Check its cable and packet size.")
+        return Health(task.name, "failure", f"{failed} incomplete", "Check its cable and packet size.")
     state = task.time.clock.verdict.state
     rate = f"{SECOND * (len(starts_ns) - 1) / max(starts_ns[-1] - starts_ns[0], 1):.0f} Hz"
     if live.rig.trigger.needs_ptp and state is not ClockState.LOCKED:
-        return Health(task.name, "warning", f"{rate}, no PTP", f"Its clock is: {spoken(state)}.")
+        return Health(task.name, "warning", "No PTP", f"Its clock is: {spoken(state)}.")
     return Health(
-        task.name, "ok", rate + ", on PTP" * (state is ClockState.LOCKED), f"Serial {task.section.serial}"
+        task.name, "ok", rate + ", PTP" * (state is ClockState.LOCKED), f"Serial {task.section.serial}"
     )
 
 
@@ -63,12 +63,15 @@ def _lidar(task: LidarTask, lost: int) -> Health:
     if task.problem or task.silent or stream is None:
         return Health(task.name, "failure", "No packets", task.problem or "Check its power and its cable.")
     if lost > 0:
-        return Health(task.name, "failure", f"{lost} packets lost", "Check its cable and its network port.")
+        return Health(
+            task.name,
+            "failure",
+            f"Lost {lost}",
+            "Packets are being lost. Check its cable and its network port.",
+        )
     speed, locked = f"{MINUTE / (task.head.turn_ns or stream.turn_ns):.0f} rpm", gps is GpsState.LOCKED
     detail = f"{stream.model.name}, with {gps}"
-    return Health(
-        task.name, "ok" if locked else "warning", f"{speed}, {'on' if locked else 'no'} GPS", detail
-    )
+    return Health(task.name, "ok" if locked else "warning", speed if locked else "No GPS time", detail)
 
 
 def _imu(task: ImuTask, lost: int) -> Health:
@@ -76,7 +79,7 @@ def _imu(task: ImuTask, lost: int) -> Health:
     if task.problem or task.silent or not len(packets):
         return Health(task.name, "failure", "No data", task.problem or "Check its power and its cable.")
     if lost > 0:
-        return Health(task.name, "warning", f"{lost} samples lost", "Check its cable.")
+        return Health(task.name, "warning", f"Lost {lost}", "Check its cable.")
     status = next((s for s in packets["status"][::-1].tolist() if s in layout.STATUS_NAMES), 0)
     if status != layout.LOCKED:
         return Health(task.name, "warning", layout.STATUS_NAMES[status].capitalize(), "Drive straight ahead.")
@@ -97,13 +100,11 @@ def _clocks(live: LiveRig) -> Health:
 def _trigger(live: LiveRig) -> Iterator[Health]:
     if live.cameras:
         mode, source = live.rig.trigger.mode, getattr(live.trigger, "source", None)
-        texts = {TriggerSource.NO_LIDAR: "No LiDAR to follow", TriggerSource.NO_PTP: "No shared clock"}
+        texts = {TriggerSource.NO_LIDAR: "No LiDAR", TriggerSource.NO_PTP: "No PTP"}
         if source is None or spoken(source) == mode:
             yield Health("trigger", "ok", mode)
         else:
-            yield Health(
-                "trigger", "warning", texts.get(source, "Commands came late"), f"It is set to {mode}."
-            )
+            yield Health("trigger", "warning", texts.get(source, "Came late"), f"It is set to {mode}.")
 
 
 def _disk(minutes_left: float | None, dropped: int) -> Iterator[Health]:

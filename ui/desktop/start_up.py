@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from foundation.errors import InputError
 
@@ -19,7 +19,7 @@ PACKAGES = (
 )
 
 
-def run_window(source: Sequence[str]) -> int:
+def run_window(source: Sequence[str]) -> NoReturn:
     _check_display()
     from PyQt5.QtCore import Qt, QTimer, QtMsgType, qInstallMessageHandler
     from PyQt5.QtWidgets import QApplication
@@ -45,7 +45,10 @@ def run_window(source: Sequence[str]) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a recording goes on in its own process
     window.show()
     QTimer.singleShot(0, lambda: window.open(source) if source else window.rejoin())
-    return application.exec()
+    status = application.exec()
+    window.shell.settings.sync()
+    # A preview may still be decoding, and tearing Qt and the decoders down under it is slow and noisy.
+    os._exit(status)
 
 
 def _check_display() -> None:

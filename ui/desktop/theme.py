@@ -43,6 +43,7 @@ QToolTip {{ color: {text}; background: {field}; border: 1px solid {line}; paddin
 *[role="rail"] {{ background: {card}; border-right: 1px solid {line}; }}
 QLabel[role="title"] {{ font-size: 22pt; font-weight: 600; }}
 QLabel[role="headline"] {{ font-size: 44pt; font-weight: 700; }}
+QLabel[role="advice"] {{ font-size: 15pt; }}
 QLabel[role="figure"] {{ font-size: 24pt; font-weight: 600; }}
 QLabel[role="heading"] {{ font-size: 11pt; font-weight: 600; }}
 QLabel[role="faint"] {{ color: {faint}; }}
@@ -58,7 +59,12 @@ QToolButton[role="page"]:hover {{ background: {field}; }}
 QToolButton[role="page"]:checked {{ background: {field}; color: {text}; font-weight: 600; }}
 QLineEdit {{ background: {field}; border: 1px solid {line}; border-radius: 5px; padding: 5px; }}
 QLineEdit:focus {{ border-color: {accent}; }}
-QComboBox, QAbstractSpinBox {{ min-height: 24px; }}
+QComboBox, QAbstractSpinBox {{ min-height: 26px; }}
+QCheckBox::indicator:unchecked, QListWidget::indicator:unchecked {{ border: 1px solid {faint}; border-radius: 2px; }}
+QScrollBar:vertical {{ background: transparent; width: 10px; }}
+QScrollBar::handle:vertical {{ background: {line}; border-radius: 3px; margin: 2px; min-height: 30px; }}
+QScrollBar::add-line, QScrollBar::sub-line {{ height: 0; }}
+QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
 QListWidget, QScrollArea, QScrollArea > QWidget > QWidget {{ background: transparent; border: none; }}
 QListWidget::item {{ padding: 5px 2px; border-radius: 5px; }}
 QListWidget::item:hover {{ background: {field}; }}
@@ -83,8 +89,8 @@ def apply_theme(name: str) -> None:
     _current[0] = chosen = THEMES.get(name, THEMES["dark"])
     roles = {
         "back": ("Window", "HighlightedText"),
-        "field": ("Base", "Button", "ToolTipBase"),
-        "card": ("AlternateBase",),
+        "field": ("Base", "ToolTipBase"),
+        "card": ("AlternateBase", "Button"),
         "text": ("WindowText", "Text", "ButtonText", "ToolTipText"),
         "faint": ("PlaceholderText",),
         "accent": ("Highlight", "Link"),
@@ -98,5 +104,7 @@ def apply_theme(name: str) -> None:
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     application.setStyle("Fusion")
+    (font := application.font()).setPointSize(10)
+    application.setFont(font)
     application.setPalette(palette)
     application.setStyleSheet(_STYLE.format(alarm=ALARM, **vars(chosen)))

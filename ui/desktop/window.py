@@ -54,7 +54,10 @@ class MainWindow(QMainWindow):
         self.setWindowTitle("stereorig")
         self.setWindowIcon(icon("live"))
         self.setAcceptDrops(True)
-        self.resize(1340, 700)
+        screen = self.screen()
+        self.resize(
+            QSize(1600, 950).boundedTo(screen.availableSize() - QSize(20, 60)) if screen else QSize(1340, 700)
+        )
         self.restoreGeometry(shell.settings.value("layout/window", QByteArray(), QByteArray))
         self.go("start")
 

@@ -13,7 +13,7 @@ def gui(
     """Open the window. `stereorig` alone does the same."""
     from ui.desktop.start_up import run_window
 
-    raise typer.Exit(run_window(source or []))
+    run_window(source or [])
 
 
 def window_by_default(context: typer.Context) -> None:

@@ -118,8 +118,8 @@ class FallingView(Canvas):
     def draw(self, painter: QPainter) -> bool:
         if not self.values:
             return False
-        logs = np.log(np.clip(np.array([*self.values, self._goal]) / self._goal, 0.2, 50))
-        box = QRectF(self.rect()).adjusted(12, 36, -12, -12)
+        logs = np.log(np.clip(np.array([*self.values, self._goal]) / self._goal, 0.01, 100))
+        box = QRectF(self.rect()).adjusted(12, 54, -12, -12)
         *y, goal_y = box.bottom() - (logs - logs.min() + 0.2) / (max(np.ptp(logs), 1) + 0.2) * box.height()
         x = box.left() + np.arange(len(y)) / max(len(y) - 1, 11) * box.width()
         painter.setPen(QPen(theme().colour("ok"), 2, Qt.PenStyle.DashLine))

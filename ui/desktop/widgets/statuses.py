@@ -45,13 +45,16 @@ class Tile(QWidget):
         painter.setBrush(QColor(ALARM) if failed else colours.colour("card"))
         painter.drawRoundedRect(QRectF(self.rect()).adjusted(1, 1, -1, -1), 7, 7)
         white = QColor("white") if failed else None
-        draw_icon(painter, level, QRectF(9, self.height() / 2 - 11, 22, 22), white)
         font, height = painter.font(), self.fontMetrics().height()
+        draw_icon(painter, level, QRectF(9, self.height() / 2 - height - 1, height, height), white)
         for line, (words, colour) in enumerate([(name, "faint"), (text, "text")]):
             font.setBold(bool(line))
             painter.setFont(font)
             painter.setPen(white or colours.colour(colour))
-            box = QRectF(39, self.height() / 2 + (line - 1) * height, self.width() - 43, height)
+            left = 9 if line else height + 14
+            box = QRectF(
+                left, self.height() / 2 + (1 if line else -height - 1), self.width() - left - 4, height
+            )
             painter.drawText(
                 box, painter.fontMetrics().elidedText(words, Qt.TextElideMode.ElideRight, int(box.width()))
             )

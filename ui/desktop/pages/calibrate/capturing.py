@@ -35,11 +35,11 @@ class Capturing(QWidget):
         self.grid, self.headline, self.advice = (
             CameraGrid(),
             label(role="headline"),
-            label(role="heading", wrap=True),
+            label(role="advice", wrap=True),
         )
         self._tick = Symbol("ok", 52)
         self.advice.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.count = label(role="figure")
+        self.count, self._needs = label(role="figure"), label(wrap=True)
         self.chart = FallingView("Uncertainty", f"Known after {LEAST_VIEWS} views", "px")
         take = button(
             "Take this view", self._take, "Without waiting for the board to be still and new", "Space"
@@ -51,8 +51,13 @@ class Capturing(QWidget):
             "Ctrl+Return",
             "primary",
         )
-        key = "Hold the board in the dashed outline. Views are taken when it is still. No corner has been seen where the picture is shaded."
-        side = card(self.count, (self.chart, 1), label(key, "faint", wrap=True), take, self.solve)
+        key = (
+            "Hold the board in the dashed outline. A view is taken when it is still. "
+            "No corner has been seen where the picture is shaded."
+        )
+        side = card(
+            self.count, (self.chart, 1), self._needs, label(key, "faint", wrap=True), take, self.solve
+        )
         side.setFixedWidth(280)
         main = column(row(None, self._tick, self.headline, None, spacing=14), self.advice, (self.grid, 1))
         self.setLayout(row((main, 1), side, spacing=10))
@@ -120,5 +125,7 @@ class Capturing(QWidget):
         self.headline.setText("Done" if done else headline)
         self._tick.setVisible(done)
         self.advice.setText(self.guidance.advice if self.guidance else "")
+        doubts = self.guidance.doubts if self.guidance else ()
+        self._needs.setText(f"Not done yet: {'; '.join(doubts)}." if doubts else "")
         self.count.setText(f"{count} {'view' if count == 1 else 'views'}")
         self.solve.setEnabled(count >= LEAST_VIEWS)

@@ -56,7 +56,9 @@ class CalibratePage(QWidget):
             ResultPanel(shell, self._solve, self._saved),
         )
         self._stages = QStackedWidget()
-        hint = "Describe your board above. Then collect views from an open rig, or use the source that is open in Replay."
+        hint = (
+            "Describe your board above. Then collect views from an open rig, or use what is open in Replay."
+        )
         for stage in (invitation("Calibrate the cameras", hint), self.capturing, self.result):
             self._stages.addWidget(stage)
         self.more = button("More views", lambda: self._show(self.capturing), "Go back to collecting views")

@@ -21,7 +21,7 @@ from ui.desktop.views.developing import Moment, Options, develop
 from ui.desktop.views.image_view import Drawing
 from ui.desktop.widgets.basics import button, card, choice, column, label, panel, row, toggle
 from ui.desktop.widgets.statuses import Line, StatusList, Symbol
-from ui.reports.calibration_wording import camera_facts, rig_facts
+from ui.reports.calibration_wording import camera_facts, pair_text, rig_facts
 
 _NAMES = {"stereorig": "calibration.json", "kalibr": "camchain.yaml", "opencv": "calibration.yml"}
 _FRAME = Qt.ItemDataRole.UserRole
@@ -156,9 +156,14 @@ class ResultPanel(QWidget):
 
 
 def _fact_lines(result: CalibratedCameras) -> Iterator[Line]:
+    yield from (("note", " to ".join(pair.cameras), pair_text(pair)) for pair in result.pairs)
     for name, evidence in result.cameras.items():
-        yield "warning" if evidence.doubts else "ok", name, "\n".join(camera_facts(result, name))
-    yield "note", "The rig", "\n".join(rig_facts(result))
+        yield (
+            "warning" if evidence.doubts else "ok",
+            name,
+            "\n".join(f"• {fact}" for fact in camera_facts(result, name)),
+        )
+    yield from (("note", fact, "") for fact in rig_facts(result))
     yield from (("note", note, "") for note in result.notes)
 
 

@@ -63,9 +63,9 @@ class ReplayPage(QStackedWidget):
         )
         self.format = choice(EXPORTS, "The format to export")
         transport = row(
-            button("", partial(self._step, -1), "One frame set back", "Left", symbol="back"),
+            button("", partial(self._step, -1), "One frame set back", "Left", symbol="previous"),
             self.play,
-            button("", partial(self._step, 1), "One frame set on", "Right", symbol="forward"),
+            button("", partial(self._step, 1), "One frame set on", "Right", symbol="next"),
             *(self.speed, self.position, None, self._range),
             button("In", partial(self._set_range, 0), "Start the range here", "I"),
             button("Out", partial(self._set_range, 1), "End the range here", "O"),
@@ -121,6 +121,7 @@ class ReplayPage(QStackedWidget):
         self.info, recording = info, info.recording
         self.viewer.clear()
         self.timeline.load(info)
+        self.timeline.index = int(recording.complete.argmax())
         self.setCurrentIndex(1)
         self.use_calibration(recording.calibration)
         self._show_range()
