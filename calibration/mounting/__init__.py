@@ -1,0 +1,1 @@
+"""Where a LiDAR or an IMU sits on the rig, and how its clock differs."""

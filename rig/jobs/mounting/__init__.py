@@ -1,0 +1,1 @@
+"""The jobs that find or check where the sensors of a recording sit."""
