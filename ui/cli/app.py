@@ -8,7 +8,18 @@ from typing import NoReturn
 import typer
 
 from foundation.errors import Refusal, StereorigError
-from ui.cli.commands import board, calibrate, convert, export, gui, info, record, rectify, simulate
+from ui.cli.commands import (
+    board,
+    calibrate,
+    calibrate_lidar,
+    convert,
+    export,
+    gui,
+    info,
+    record,
+    rectify,
+    simulate,
+)
 from ui.cli.console import say
 
 # Plain help spares importing rich, which would double the time to answer.
@@ -30,6 +41,7 @@ app.command()(info.info)
 app.command()(info.repair)
 app.command()(export.export)
 app.command()(board.board)
+calibrate.app.command("lidar")(calibrate_lidar.calibrate_lidar)
 app.add_typer(calibrate.app, name="calibrate")
 app.command()(convert.convert)
 app.command()(rectify.rectify)

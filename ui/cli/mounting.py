@@ -1,0 +1,62 @@
+"""What the commands that calibrate mounts share: their options, their files and their summary."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from foundation.errors import InputError
+from foundation.progress import Progress
+from ui.cli.console import open_source, progress_bar, show
+
+if TYPE_CHECKING:
+    from calibration.calibration import Calibration
+    from calibration.mounting.result import MountResult
+    from rig.recordings.recording import Recording
+
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="CAL.json", help="The file to write.")]
+Start = Annotated[
+    Path | None,
+    typer.Option("--calibration", metavar="START", help="The calibration to add to. Default: the source's."),
+]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Draw residuals and overlays.")]
+
+
+def run_mount_job(
+    job: Callable[["Recording", "Calibration | None", Progress], "MountResult"],
+    source: list[str],
+    output: Path,
+    start: Path | None,
+    report: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    laser_table: str | None = None,
+) -> None:
+    """Run `job` on the source with the calibration that was given, if any; then write and tell its result."""
+    from calibration.files import calibration_to_json, load_calibration
+    from foundation.outputs import new_file
+    from ui.reports.mounting_wording import mounting_lines
+
+    if report and report.resolve() == output.resolve():
+        raise InputError(
+            f"{report} is named for both the calibration and the report. Give each its own file."
+        )
+    earlier = load_calibration(start) if start else None
+    with (
+        open_source(source, laser_table) as recording,
+        new_file(output, overwrite, recording.paths) as draft,
+        new_file(report, overwrite, [*recording.paths, *filter(None, [start])])
+        if report
+        else nullcontext() as page,
+        progress_bar() as progress,
+    ):
+        result = job(recording, earlier, progress)
+        draft.write_text(calibration_to_json(result.calibration), encoding="utf-8")
+        if page:
+            from ui.reports.mounting import mounting_report
+
+            page.write_text(mounting_report(result, recording), encoding="utf-8", errors="replace")
+    written = " and ".join(str(path) for path in (output, report) if path)
+    show(as_json, {"output": str(output), **result.summary}, [*mounting_lines(result), f"Wrote {written}."])
