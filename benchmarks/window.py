@@ -13,11 +13,15 @@ import time
 from collections.abc import Callable
 from tempfile import TemporaryDirectory
 
+import launch  # noqa: F401  # first, for the settings that the command makes
+
+# isort: split
 import numpy as np
 import psutil
 from PyQt5.QtCore import QEventLoop, Qt, QTimer
 from PyQt5.QtWidgets import QApplication
 
+import stereorig
 from ui.desktop.window import MainWindow
 
 FIRST_PAINT = """
@@ -70,6 +74,8 @@ def record(window: MainWindow, seconds: float) -> None:
     window.live.sidebar.record.click()
     run_until(window.shell.notice.isVisible)
     print(window.shell.notice.text.text().rpartition(". ")[2])
+    for gap in stereorig.describe_recording(stereorig.open_recording(out)).gaps:
+        print(gap)
     window.close_rig()
     window.open([out])
 
