@@ -28,6 +28,7 @@ _HOMES = {
     "rectify": "rig.jobs.rectify",
     "save_calibration": "calibration.files",
     "open_recording": "rig.sources.opening",
+    "match_stereo": "calibration.matching.stereo",
 }
 
 __all__ = list(_HOMES)

@@ -1,0 +1,1 @@
+"""Disparity from a rectified pair, by semi-global matching or by a user's network."""
