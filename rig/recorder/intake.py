@@ -106,9 +106,17 @@ class Intake:
     def add_trigger(self, stamp: TriggerStamp) -> None:
         if stamp.sent:
             self.expect(stamp.time_ns)
-        if self.start_ns <= stamp.time_ns < self.end_ns:
-            self._last_trigger_ns = stamp.time_ns if stamp.sent else self._last_trigger_ns
-            self._storage.put(lambda writer: writer.write_stamp(TRIGGER_TOPIC, stamp))
+        with self._lock:
+            if self.start_ns <= stamp.time_ns < self.end_ns:
+                self._last_trigger_ns = stamp.time_ns if stamp.sent else self._last_trigger_ns
+                self._storage.put(lambda writer: writer.write_stamp(TRIGGER_TOPIC, stamp))
+
+    def end(self) -> None:
+        """Take no later frames. A command goes out ahead of its exposure, and its frames still count."""
+        with self._lock:
+            self.end_ns = min(
+                self.end_ns, max(self._clock.now(), self._last_trigger_ns + self._period_ns // 2)
+            )
 
     def add_clock(self, sensor: str, stamp: ClockStamp) -> None:
         if self.accepting:

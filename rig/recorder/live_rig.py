@@ -151,8 +151,7 @@ class LiveRig:
         return start_ns
 
     def end(self, reason: str, fault: bool) -> None:
-        """Take no later frames. Those on their way still count."""
-        self.intake.end_ns = min(self.intake.end_ns, self.clock.now())
+        self.intake.end()
         self._stop_reason = reason, fault
 
     def change_exposure(self, changes: Mapping[str, Any]) -> None:

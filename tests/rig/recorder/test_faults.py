@@ -342,3 +342,18 @@ def test_a_host_clock_past_2038_costs_nothing(tmp_path):
     assert np.abs(done.time_errors_s()).max() < 2e-3
     first = done.recording[0]
     assert abs(first.scan.time_ns - first.time_ns) < 1e8 and np.abs(first.scan.offsets_s).max() < 0.11
+
+
+@pytest.mark.parametrize("after_ms", [0, 25, 50, 75])
+def test_stopping_between_a_command_and_its_exposure_loses_nothing(tmp_path, after_ms):
+    controls = stereorig.Controls()
+
+    def stop_soon(hardware):
+        def on_status(status):
+            if status.elapsed_s > 0.3:
+                hardware.wait(after_ms * 10**6)
+                controls.stop()
+
+        controls.on_status = on_status
+
+    assert not run(tmp_path, prepare=stop_soon, controls=controls).info.gaps
