@@ -36,7 +36,10 @@ class Fit:
 
     @cached_property
     def _uncertainty(self) -> tuple[Floats, float]:
-        return self._equations.covariance()
+        try:
+            return self._equations.covariance()
+        except np.linalg.LinAlgError:
+            raise Refusal("The measurements leave the answer open. Add more, and more varied ones.") from None
 
 
 @np.errstate(all="ignore")  # a step that overflows is refused like any other bad one
@@ -80,7 +83,10 @@ def _descend(
     # Damping may hide a long, shallow valley, so the search ends only when the undamped step has failed too.
     for first in dict.fromkeys((first_level, 0)):
         for level in range(first, len(_DAMPINGS)):
-            shared_step, view_steps, promise = equations.step(_DAMPINGS[level])
+            try:
+                shared_step, view_steps, promise = equations.step(_DAMPINGS[level])
+            except np.linalg.LinAlgError:  # singular, for want of damping
+                continue
             if promise < settled:
                 break
             trial = at.moved(shared_step, view_steps)

@@ -62,6 +62,13 @@ class Adjusted(Estimate):
         pairs = zip(self.sightings, self.fit.noises, strict=True)
         return float(np.median([noise for sighting, noise in pairs if sighting.name == camera]))
 
+    @property
+    def facing(self) -> float:
+        """1 if the board's z points away from the cameras, as a chessboard's does, or -1 if towards them."""
+        shot, view = next(iter(self.views.items()))
+        T_cam_board = invert(self.cameras[next(iter(view))].T_rig_sensor) @ self.T_rig_board[shot]
+        return float(np.sign(T_cam_board[:3, 2] @ T_cam_board[:3, 3]))
+
     def points(self, camera: str) -> Floats:
         """(N, 3): every corner that the camera saw, in its own frame."""
         T_cam_rig, corners = invert(self.cameras[camera].T_rig_sensor), self.shape.nominal.T
@@ -76,6 +83,11 @@ class Adjusted(Estimate):
 def rms(misses_px: Floats) -> float:
     """Root mean squared 2-D distance, as OpenCV reports it."""
     return float(np.sqrt(2 * np.mean(misses_px**2)))
+
+
+def typical_px(misses_px: Floats) -> float:
+    """The median distance."""
+    return float(np.sqrt(np.sort((misses_px**2).sum(axis=1))[len(misses_px) // 2]))
 
 
 def adjust(

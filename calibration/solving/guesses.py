@@ -59,3 +59,10 @@ def board_poses(camera: Camera, seen: list[Detection], corners: Floats) -> Float
             if solved:
                 steps[index] = np.append(turn, shift)
     return make_transform(R_cam_facing, np.zeros((len(seen), 3))) @ motions(steps)
+
+
+def mirrored(T_cam_board: Floats, middle: Floats) -> Floats:
+    """The board with its middle in the same place, tilted the other way about the line of sight."""
+    place = transform_points(T_cam_board, middle)
+    R = (np.eye(3) - 2 * np.outer(place, place) / (place @ place)) @ T_cam_board[:3, :3] * [1, 1, -1]
+    return make_transform(R, place - R @ middle)

@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from calibration.cameras import Camera
-from calibration.solving.adjustment import ROUGHLY, Adjusted, Estimate, adjust, adjust_poses
-from calibration.solving.guesses import board_poses, guess_camera
+from calibration.solving.adjustment import ROUGHLY, Adjusted, Estimate, adjust, adjust_poses, typical_px
+from calibration.solving.guesses import board_poses, guess_camera, mirrored
 from calibration.solving.models import LensModel
 from calibration.solving.residuals.shape import BoardShape
 from calibration.solving.trust.left_out import clearly_better, comparable_errors, left_out_misses, overall
-from calibration.solving.views import Views
+from calibration.solving.views import Shot, Views
+from foundation.arrays import Floats
 from foundation.errors import Refusal
 
 _MOST_VIEWS = 40  # more would not change the choice
+_SUSPECT = 1.5  # times the median view's error
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,4 +72,27 @@ def placed(name: str, camera: Camera, views: Views, shape: BoardShape) -> Estima
 def fit_alone(name: str, camera: Camera, views: Views, shape: BoardShape, held: bool) -> Adjusted:
     start = placed(name, camera, views, shape)
     explained = {shot: views[shot] for shot in start.T_rig_board}
-    return adjust(adjust_poses(start, explained, robust=True), explained, [name] * held, settled=ROUGHLY)
+    fit = adjust(adjust_poses(start, explained, robust=True), explained, [name] * held, settled=ROUGHLY)
+    better = _better_mirrored(fit, name)
+    if not better:
+        return fit
+    start = Estimate(fit.cameras, fit.T_rig_board | better, fit.shape)
+    return adjust(start, explained, [name] * held, settled=ROUGHLY)
+
+
+def _better_mirrored(fit: Adjusted, name: str) -> dict[Shot, Floats]:
+    """From afar a board looks much the same tilted either way, and a few bad corners can tip the first guess."""
+    errors = {shot: typical_px(misses) for shot, misses in fit.misses_px[name].items()}
+    limit = _SUSPECT * np.median(list(errors.values()))
+    middle = fit.shape.nominal.mean(axis=1)
+    poses = {shot: mirrored(T, middle) for shot, T in fit.T_rig_board.items() if errors[shot] > limit}
+    if not poses:
+        return {}
+    other = adjust_poses(
+        Estimate(fit.cameras, poses, fit.shape), {s: fit.views[s] for s in poses}, robust=True
+    )
+    return {
+        shot: T
+        for shot, T in other.T_rig_board.items()
+        if typical_px(other.misses_px[name][shot]) < 0.8 * errors[shot]
+    }

@@ -11,6 +11,7 @@ from calibration.solving.adjustment import ROUGHLY, Adjusted, Estimate, adjust, 
 from calibration.solving.intrinsics import Candidate, fit_alone, rank_models
 from calibration.solving.linking import link_cameras
 from calibration.solving.models import MODELS, LensModel, folds_inside_image, model_of
+from calibration.solving.residuals.discs import true_centres
 from calibration.solving.residuals.shape import BoardShape, board_shape
 from calibration.solving.trust import checks, outliers
 from calibration.solving.trust.evidence import CameraEvidence, History, camera_evidence
@@ -60,8 +61,12 @@ def solve_cameras(
         ranked[name], alone[name] = _fit_lens(
             name, seen_by(views, name), plain, size_px, models, held.get(name)
         )
+        if board.centres:
+            fit = alone[name]
+            centres = true_centres(fit.views, name, fit.cameras[name], fit.T_rig_board, board.corners)
+            alone[name] = adjust(fit, centres, held, settled=ROUGHLY)
     progress("Solving", len(sizes_px), len(sizes_px) + 2)
-    rough, unpaired = _fit_rig(views, alone, board, plain, held)
+    rough, unpaired = _fit_rig(alone, board, plain, held)
     progress("Solving", len(sizes_px) + 1, len(sizes_px) + 2)
     shaped, left_out = _choose_shape(rough, [board_shape(name, board.corners) for name in shapes], held)
     for name in shaped.cameras:
@@ -134,17 +139,18 @@ def _check_against_others(alone: Adjusted, name: str, views: Views, held: bool) 
 
 
 def _fit_rig(
-    views: Views, alone: Mapping[str, Adjusted], board: Board, shape: BoardShape, held: Collection[str]
+    alone: Mapping[str, Adjusted], board: Board, shape: BoardShape, held: Collection[str]
 ) -> tuple[Adjusted, list[Shot]]:
     """All cameras together, and the shots left out because the cameras disagree about them."""
+    shots = sorted({shot for fit in alone.values() for shot in fit.views})
     unpaired: list[Shot] = []
     while True:
-        kept = {
-            shot: {name: found for name, found in view.items() if shot in alone[name].views}
-            for shot, view in views.items()
+        views = {
+            shot: {name: fit.views[shot][name] for name, fit in alone.items() if shot in fit.views}
+            for shot in shots
             if shot not in unpaired
         }
-        start, agreed = link_cameras(alone, {shot: view for shot, view in kept.items() if view}, board, shape)
+        start, agreed = link_cameras(alone, views, board, shape)
         joint = adjust(start, agreed, held, settled=ROUGHLY)
         blamed = outliers.disagreeing_views(joint, alone, unpaired)
         if not blamed:
@@ -208,6 +214,8 @@ def _notes(joint: Adjusted, evidence: Mapping[str, CameraEvidence], unpaired: li
             f"The cameras disagree about where the board is in {outliers.frames_text(frames_of(unpaired))}, "
             "which is left out. Were those images taken together?"
         )
+    if any(each.held for each in evidence.values()):
+        notes.append("The stated uncertainties take the lenses that were held as exact.")
     for name, each in evidence.items():
         if misread := sorted(set(each.rejected_frames) - set(frames_of(unpaired))):
             notes.append(

@@ -5,15 +5,27 @@ import numpy as np
 import pytest
 
 from calibration.boards.boards import parse_board
-from calibration.geometry import invert, rotation_angle
+from calibration.boards.detection import detect_board
+from calibration.geometry import invert, rotation_angle, transform_points
 from calibration.least_squares.problem import Unknowns
 from calibration.solving.models import MODELS, folds_inside_image, models_named
 from calibration.solving.residuals.corners import BoardCorners
 from calibration.solving.residuals.shape import board_shape
 from calibration.solving.solution import solve_cameras
+from calibration.solving.trust.projection import pixel_grid, projection_difference
 from calibration.solving.views import Shot, blur_px, choose_views, fixes_a_pose, frames_of, seen_by
 from foundation.errors import Refusal
-from tests.calibration.scenes import BOARD, board_poses, camera, observe, pose, render, sizes, stereo_pair
+from tests.calibration.scenes import (
+    BOARD,
+    board_poses,
+    camera,
+    observe,
+    opencv_pixels,
+    pose,
+    render,
+    sizes,
+    stereo_pair,
+)
 
 PLAIN = models_named("opencv4")
 TWELVE = (-0.2, 0.07, 1e-3, -2e-3, 0.01, 0.1, 0.02, 0.01, 1e-3, 2e-3, -1e-3, 1e-3)
@@ -289,3 +301,42 @@ def test_cameras_that_disagree_throughout_are_refused(rng, fault):
         views.setdefault(shot, {}).update(view)
     with pytest.raises(Refusal, match=r"disagree.*taken together"):
         solve_cameras(views, BOARD, sizes(cameras), PLAIN)
+
+
+def test_a_view_first_guessed_with_the_wrong_tilt_is_put_right():
+    rng = np.random.default_rng(77)
+    cameras = {"only": camera(focal=6000, distortion=(0.1, 0, 0, 0))}
+    views = observe(cameras, board_poses(40, rng, spread=(0.05, 0.03), ranges=(5, 8)), rng, noise=0.02)
+    for view in views.values():
+        view["only"].pixels[rng.choice(54, 2)] += rng.normal(0, 25, (2, 2))
+    evidence = solve_cameras(views, BOARD, sizes(cameras), PLAIN).evidence["only"]
+    assert not evidence.rejected_frames
+    assert evidence.rms_px < 0.03
+
+
+def test_a_rendered_circle_grid_is_corrected_for_its_centroids(rng):
+    board, radius_m = parse_board("acircles:4x11:25mm"), 0.011
+    cam = camera(size=(640, 400), focal=450, distortion=(-0.25, 0.08, 0, 0))
+    rim = radius_m * np.exp(2j * np.pi * np.arange(64) / 64)
+    rims = board.corners[:, None] + np.stack([rim.real, rim.imag, 0 * rim.real], axis=1)
+    views = {}
+    for frame, T in enumerate(board_poses(30, rng, board, spread=(0.35, 0.1), ranges=(0.4, 0.55))):
+        outlines = opencv_pixels(cam, transform_points(T, rims.reshape(-1, 3))).reshape(len(rims), -1, 2)
+        large = np.full((400 * 8, 640 * 8), 220, np.uint8)
+        cv2.fillPoly(
+            large, list(np.rint(((outlines + 0.5) * 8 - 0.5) * 16).astype(np.int32)), 30, cv2.LINE_AA, 4
+        )
+        if (
+            found := detect_board(cv2.resize(large, (640, 400), interpolation=cv2.INTER_AREA), board)
+        ) is not None:
+            views[Shot(frame)] = {"only": found}
+    assert np.median([view["only"].radius_m for view in views.values()]) == pytest.approx(radius_m, rel=0.12)
+    as_corners = {shot: {"only": replace(view["only"], radius_m=0.0)} for shot, view in views.items()}
+    pixels = pixel_grid(cam.size_px, 9, 7)[1:-1, 1:-1].reshape(-1, 2)
+    corrected, plain = (
+        projection_difference(
+            solve_cameras(each, board, {"only": (640, 400)}, PLAIN).cameras["only"], cam, pixels
+        ).mean()
+        for each in (views, as_corners)
+    )
+    assert corrected < plain / 2

@@ -20,7 +20,7 @@ from calibration.solving.views import seen_by
 from foundation.arrays import Floats
 from rig.jobs.calibrate_cameras import CalibratedCameras
 from rig.recordings.recording import Recording
-from ui.reports.calibration_wording import camera_facts, pair_text, rig_facts
+from ui.reports.calibration_wording import camera_facts, pair_text, rig_facts, shown_pairs
 from ui.reports.page import embedded, literal, render
 
 BLUE, RED, GREY = "#2b6cb0", "#c0392b", "#8a94a0"
@@ -53,7 +53,7 @@ def calibration_report(result: CalibratedCameras, recording: Recording) -> str:
         rig_facts=list(rig_facts(result)),
         cameras=cameras,
         rig=embedded(_rig_figure(result.solution.joint)),
-        pairs=[(pair, pair_text(pair)) for pair in result.pairs],
+        pairs=[(pair, pair_text(pair)) for pair in shown_pairs(result)],
         matching_px=MATCHING_ERROR_PX,
         length=lambda metres: f"{metres * 1000:.1f} mm" if metres < 1 else f"{metres:.2f} m",
         rectified=_rectified_pair(result, recording),
@@ -157,13 +157,13 @@ def _rig_figure(joint: Adjusted) -> Figure:
         axes.grid(alpha=0.3)
 
     sheet, amounts = next(iter(joint.shape.amounts_m.items()))
-    towards_mm = -1000 * joint.shape.offsets(amounts)[2]
+    towards_mm = -1000 * joint.facing * joint.shape.offsets(amounts)[2]
     most = float(np.abs(towards_mm).max()) + 1e-6
     bands = board.tricontourf(
         corners[:, 0], corners[:, 1], towards_mm, np.linspace(-most, most, 12), cmap="RdBu_r"
     )
     board.set(xticks=[], yticks=[], aspect="equal")
-    board.invert_yaxis()
+    board.yaxis.set_inverted(joint.facing > 0)
     which = f" (sheet {sheet})" if len(joint.shape.amounts_m) > 1 else ""
     board.set_title(f"The board's height{which}", fontsize=10)
     figure.colorbar(bands, ax=board, label="mm towards the cameras", ticks=MaxNLocator(5), shrink=0.7)

@@ -70,7 +70,7 @@ def camera_evidence(
             figures = np.median(inside), np.median(chart.std_px), chart.std_px.max()
             projection = dict(zip(("covered", "image", "worst"), map(float, figures), strict=True))
             noise_px = joint.noise_px(name) * joint.fit.widening
-            next_view = best_next_view(wider, covariance, noise_px, seen, joint.shape.nominal.T)
+            next_view = best_next_view(wider, covariance, noise_px, seen, joint.shape.nominal.T, joint.facing)
             doubts = list(_doubts(joint, name, history, coverage, chart))
         evidence[name] = CameraEvidence(
             model_of(camera).name,

@@ -31,13 +31,15 @@ class NextView:
 
 
 def best_next_view(
-    camera: Camera, covariance: Floats, noise_px: float, seen: Floats, corners: Floats
+    camera: Camera, covariance: Floats, noise_px: float, seen: Floats, corners: Floats, facing: float
 ) -> NextView | None:
     """Tries whole boards across the image, near and far, tilted each way. None if none fits in view."""
     low, high = corners.min(axis=0), corners.max(axis=0)
     shares = np.stack(np.meshgrid(*[np.linspace(0, 1, _SAMPLES)] * 2, [0.0]), axis=-1).reshape(-1, 3)
     samples = low + shares * (high - low)
-    T_cam_board, edges = _candidates(camera, float(np.median(np.linalg.norm(seen, axis=1))), (low + high) / 2)
+    T_cam_board, edges = _candidates(camera, float(np.median(np.linalg.norm(seen, axis=1))))
+    T_cam_board = T_cam_board @ make_transform(np.diag([1, facing, facing]), np.zeros(3))
+    T_cam_board = T_cam_board @ make_transform(np.eye(3), -(low + high) / 2)
     points = samples @ T_cam_board[:, :3, :3].mT + T_cam_board[:, None, :3, 3]
     pixels = camera.project(points).reshape(*points.shape[:2], 2)
     fitting = np.flatnonzero(((pixels >= 0) & (pixels <= np.subtract(camera.size_px, 1))).all(axis=(1, 2)))
@@ -55,7 +57,7 @@ def best_next_view(
     best = fitting[variances.argmin()]
     gain = 1 - np.sqrt(max(variances.min(), 0) / np.sum(covariance * (effect.T @ effect)))
 
-    column, row = (3 * pixels[best].mean(axis=0) / camera.size_px).astype(int)
+    column, row = np.digitize(pixels[best].mean(axis=0) / camera.size_px, [0.42, 0.58])
     advice = (
         f"Hold the board at the {_PLACES[row][column]} of the image, "
         f"{np.linalg.norm(points[best].mean(axis=0)):.2g} m away, with its {edges[best]} edge tilted "
@@ -65,13 +67,13 @@ def best_next_view(
     return NextView(T_cam_board[best].tolist(), pixels[best, around].tolist(), float(gain), advice)
 
 
-def _candidates(camera: Camera, usual_m: float, middle: Floats) -> tuple[Floats, list[str]]:
-    """T_cam_board, and which edge of each is the far one."""
+def _candidates(camera: Camera, usual_m: float) -> tuple[Floats, list[str]]:
+    """Poses of a board's middle, with z away from the camera, and which edge of each is the far one."""
     rays = camera.unproject(pixel_grid(camera.size_px, 11, 9)[1:-1, 1:-1])
     off_axis = np.maximum(np.hypot(rays[:, :1], rays[:, 1:2]), 1e-12)
     towards = np.cross([0, 0, 1], rays) / off_axis * np.arctan2(off_axis, rays[:, 2:])
     facing = motions(np.pad(towards, [(0, 0), (0, 3)]))
     choices = list(product(_TILTS, _NEARNESS))
     held = motions(np.array([(*_TILTS[edge], 0, 0, 0, nearness * usual_m) for edge, nearness in choices]))
-    poses = facing[:, None] @ held @ make_transform(np.eye(3), -middle)
+    poses = facing[:, None] @ held
     return poses.reshape(-1, 4, 4), [edge for edge, _ in choices] * len(rays)

@@ -7,9 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from calibration.boards.boards import Board
-from calibration.solving.adjustment import Adjusted
+from calibration.solving.adjustment import Adjusted, typical_px
 from calibration.solving.views import Shot, Views, fixes_a_pose, frames_of, seen_by
-from foundation.arrays import Floats
 from foundation.errors import Refusal
 
 _VIEW_RATIO, _VIEW_FLOOR_PX = 5, 1.0  # to the median view's error
@@ -33,7 +32,7 @@ class RejectedCorner:
 
 def misread_views(alone: Adjusted, camera: str) -> list[Shot]:
     """Views that fit far worse than the rest: a blurred or misread board."""
-    errors = {shot: _typical(misses) for shot, misses in alone.misses_px[camera].items()}
+    errors = {shot: typical_px(misses) for shot, misses in alone.misses_px[camera].items()}
     limit = max(_VIEW_RATIO * float(np.median(list(errors.values()))), _VIEW_FLOOR_PX)
     return [shot for shot, error in errors.items() if error > limit]
 
@@ -45,7 +44,7 @@ def disagreeing_views(joint: Adjusted, alone: Mapping[str, Adjusted], gone: list
     """
     errors = {
         shot: np.array(
-            [[_typical(fit.misses_px[name][shot]) for fit in (joint, alone[name])] for name in view]
+            [[typical_px(fit.misses_px[name][shot]) for fit in (joint, alone[name])] for name in view]
         )
         for shot, view in joint.views.items()
         if len(view) > 1
@@ -73,10 +72,10 @@ def without_stray_corners(joint: Adjusted, board: Board) -> tuple[Views, dict[st
     kept: Views = {shot: dict(view) for shot, view in joint.views.items()}
     rejected: dict[str, list[RejectedCorner]] = {name: [] for name in joint.cameras}
     for name, by_shot in joint.misses_px.items():
-        usual = _typical(np.concatenate(list(by_shot.values())))
+        usual = typical_px(np.concatenate(list(by_shot.values())))
         for shot, misses in by_shot.items():
             found, distances = kept[shot][name], np.linalg.norm(misses, axis=1)
-            stray = distances > max(_CORNER_RATIO * max(usual, _typical(misses)), _CORNER_FLOOR_PX)
+            stray = distances > max(_CORNER_RATIO * max(usual, typical_px(misses)), _CORNER_FLOOR_PX)
             rest = replace(found, ids=found.ids[~stray], pixels=found.pixels[~stray])
             if stray.any() and fixes_a_pose(rest, board):
                 kept[shot][name] = rest
@@ -87,11 +86,6 @@ def without_stray_corners(joint: Adjusted, board: Board) -> tuple[Views, dict[st
                     )
                 ]
     return kept, rejected
-
-
-def _typical(misses: Floats) -> float:
-    """The median distance."""
-    return float(np.sqrt(np.sort((misses**2).sum(axis=1))[len(misses) // 2]))
 
 
 def _disagreement(blamed: list[Shot], shared: int) -> Refusal:

@@ -42,6 +42,7 @@ class PairEvidence:
 
 
 def pair_evidence(joint: Adjusted) -> Iterator[PairEvidence]:
+    boards_m = np.median(np.linalg.norm(joint.points(next(iter(joint.cameras))), axis=1))
     for a, b in combinations(joint.cameras, 2):
         T_rig_a, T_rig_b = joint.cameras[a].T_rig_sensor, joint.cameras[b].T_rig_sensor
         offset = T_rig_b[:3, 3] - T_rig_a[:3, 3]
@@ -58,7 +59,9 @@ def pair_evidence(joint: Adjusted) -> Iterator[PairEvidence]:
         )
         relative, along = apart @ covariance @ apart.T, offset / max(baseline_m, 1e-30)
         shared = len(seen_by(joint.views, a, b))
-        ranges_m = _RANGES_M[_NEAREST_BASELINES * baseline_m <= _RANGES_M][: _RANGES if shared else 0]
+        ranges_m = _RANGES_M[min(_NEAREST_BASELINES * baseline_m, boards_m) <= _RANGES_M][
+            : _RANGES if shared else 0
+        ]
         depths = (_depth_error(joint, a, b, covariance, float(range_m)) for range_m in ranges_m)
         yield PairEvidence(
             (a, b),

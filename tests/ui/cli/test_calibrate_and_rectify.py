@@ -18,7 +18,7 @@ def pair_in(folder):
 def opencv_corners(path):
     grey = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
     rough = cv2.findChessboardCorners(grey, (9, 6))[1]
-    return cv2.cornerSubPix(grey, rough, (7, 7), (-1, -1), (cv2.TERM_CRITERIA_COUNT, 30, 0)).reshape(-1, 2)
+    return cv2.cornerSubPix(grey, rough, (5, 5), (-1, -1), (cv2.TERM_CRITERIA_COUNT, 30, 0)).reshape(-1, 2)
 
 
 @pytest.fixture(scope="module")

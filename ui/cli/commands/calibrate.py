@@ -79,17 +79,17 @@ def calibrate_cameras(
 
 
 def _describe(result: "CalibratedCameras") -> Iterator[str]:
-    from ui.reports.calibration_wording import camera_facts, pair_text, rig_facts
+    from ui.reports.calibration_wording import camera_facts, pair_text, rig_facts, shown_pairs
 
     for name in result.cameras:
         title, *facts = camera_facts(result, name)
         yield f"{name}: {title}"
         yield from (f"  {fact}" for fact in facts)
-    for pair in result.pairs:
+    for pair in shown_pairs(result):
         yield f"{' to '.join(pair.cameras)}: {pair_text(pair)}"
         if pair.depth_errors:
             errors = (
-                f"{each.calibration_m / each.range_m:.2%} at {each.range_m:g} m"
+                f"{100 * each.calibration_m / each.range_m:.2g}% at {each.range_m:g} m"
                 for each in pair.depth_errors[::2]
             )
             yield f"  depth uncertain by {', '.join(errors)}"
