@@ -10,6 +10,8 @@ from hypothesis import settings
 
 ROOT = Path(__file__).parent.parent
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as launch.py does: spare BLAS threads only spin
+
 settings.register_profile("steady", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("steady")
 
