@@ -55,6 +55,13 @@ def motions(steps: Floats) -> Floats:
     return make_transform(R, steps[..., 3:])
 
 
+def steps_of(T: Floats) -> Floats:
+    """The inverse of `motions`, for turns of less than half a circle."""
+    twice_sines = T[..., [2, 0, 1], [1, 2, 0]] - T[..., [1, 2, 0], [2, 0, 1]]
+    angles = np.arctan2(np.linalg.norm(twice_sines, axis=-1), T[..., 0, 0] + T[..., 1, 1] + T[..., 2, 2] - 1)
+    return np.concatenate([twice_sines / (2 * np.sinc(angles / np.pi))[..., None], T[..., :3, 3]], axis=-1)
+
+
 def adjoint(T_a_b: Floats) -> Floats:
     """(..., 6, 6): turns a small step of `motions` in frame b into the same motion in frame a."""
     R = T_a_b[..., :3, :3]
