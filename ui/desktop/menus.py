@@ -24,7 +24,7 @@ PgUp, PgDn\tPrevious or next marker
 I, O\tStart and end of the range
 
 Pictures
-R, L, C, F\tRectified; LiDAR; clipping; focus
+R, D, L, C, F\tRectified; depth; LiDAR; clipping; focus
 0\tFit"""
 
 

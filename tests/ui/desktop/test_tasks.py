@@ -207,9 +207,15 @@ def test_kitti_overlay_lies_where_its_calibration_puts_it(operator, data):
         np.column_stack([moment.points, np.ones(len(moment.points))]) @ calibration.T("left", "lidar")[:3].T
     )
     pixels = (seen @ calibration.cameras["left"].K.T)[seen[:, 2] > 0.3]
-    pixels = pixels[:, :2] / pixels[:, 2:]
-    pixels = pixels[((pixels >= 0) & (pixels < (1242, 375))).all(axis=1)]
+    pixels, depths_m = pixels[:, :2] / pixels[:, 2:], pixels[:, 2]
+    inside = ((pixels >= 0) & (pixels < (1242, 375))).all(axis=1)
+    pixels = pixels[inside]
     assert moment.pictures["left"].dots[0].mean(axis=0) == pytest.approx(pixels.mean(axis=0), abs=0.5)
+    operator.press("D")
+    operator.wait(lambda: "depth of left" in window.replay.viewer.moment.pictures)
+    x, y = pixels.astype(int).T
+    ratios = window.replay.viewer.moment.pictures["depth of left"].values[y, x] / depths_m[inside]
+    assert np.isfinite(ratios).mean() > 0.5 and np.nanmedian(np.abs(ratios - 1)) < 0.05
     for _ in ("light", "dark"):
         operator.press("Ctrl+T")
         for page in range(1, 6):

@@ -32,6 +32,9 @@ class Viewer(QWidget):
         self.rectified = toggle(
             "Rectified", changed, "Warp the pair so that its rows agree; needs a calibration", "R"
         )
+        self.depth = toggle(
+            "Depth", changed, "Match the pair, red near and blue far; needs a calibration", "D"
+        )
         self.lidar = toggle(
             "LiDAR", changed, "Lay the scan over the images, red near and blue far; needs a calibration", "L"
         )
@@ -59,19 +62,19 @@ class Viewer(QWidget):
             splitter.splitterMoved.connect(
                 lambda *_, k=key, s=splitter: shell.settings.setValue(k, s.saveState())
             )
-        switches = self.camera, self.rectified, self.lidar, self.clipping, self.focus, fit
+        switches = self.camera, self.rectified, self.depth, self.lidar, self.clipping, self.focus, fit
         self.setLayout(
             column(row(*switches, (self._problem, 1), *extra, spacing=6), (self._split, 1), spacing=6)
         )
 
     @property
     def options(self) -> Options:
-        rectified, lidar, clipping, focus = (
+        rectified, depth, lidar, clipping, focus = (
             each.isEnabled() and each.isChecked()
-            for each in (self.rectified, self.lidar, self.clipping, self.focus)
+            for each in (self.rectified, self.depth, self.lidar, self.clipping, self.focus)
         )
         cameras = None if self.camera.currentIndex() < 1 else [self.camera.currentText()]
-        return Options(cameras, self._calibration, rectified, lidar, clipping, focus)
+        return Options(cameras, self._calibration, rectified, lidar, clipping, focus, depth=depth)
 
     def describe(self, recording: Recording, calibration: Calibration | None) -> None:
         """Show the views and allow the switches that this source can serve."""
@@ -84,7 +87,8 @@ class Viewer(QWidget):
         self.camera.addItems([ALL, *recording.cameras])
         self.camera.blockSignals(False)
         known = calibration.sensors.keys() if calibration else set()
-        self.rectified.setEnabled(len(known & recording.cameras.keys()) > 1)
+        for switch in (self.rectified, self.depth):
+            switch.setEnabled(len(known & recording.cameras.keys()) > 1)
         self.lidar.setEnabled(
             bool(known & recording.cameras.keys()) and next(iter(recording.lidars), "") in known
         )
@@ -98,7 +102,7 @@ class Viewer(QWidget):
         self.moment = moment
         self.grid.present(moment.pictures)
         for view in self.grid.views.values():
-            view.measures_focus = self.focus.isChecked()
+            view.measures_focus = self.focus.isChecked() and not (view.picture and view.picture.unit)
         self.cloud.present(moment.points)
         self.histogram.present(moment.pictures)
         self._problem.setText(moment.problem)

@@ -22,7 +22,9 @@ class HistogramView(Canvas):
         self._pictures: dict[str, Picture] = {}
 
     def present(self, pictures: Mapping[str, Picture | str]) -> None:
-        self._pictures = {name: each for name, each in pictures.items() if isinstance(each, Picture)}
+        self._pictures = {
+            name: each for name, each in pictures.items() if isinstance(each, Picture) and not each.unit
+        }
         self.update()
 
     def draw(self, painter: QPainter) -> bool:

@@ -7,15 +7,15 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from calibration.calibration import Calibration
-from calibration.rectification import Warp, default_pair, rectification_of, rectified_calibration
+from calibration.calibration import Calibration, Rectification
+from calibration.rectification import Warp, rectification_of, rectified_calibration
 from foundation.arrays import Floats, Floats32, Pixels
 from foundation.errors import InputError, StereorigError
 from rig.recordings.recording import FrameSet, Recording
 from ui.desktop.views.aids import histogram, mark_clipping, mark_edges, turbo
+from ui.desktop.views.depth import USUAL_BASELINE_M, depth_map, shades
 
 SMALLEST_LEVEL_PX = 1000
-NEAREST_DOT_M, FARTHEST_DOT_M = 3.0, 60.0
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Options:
     clipping: bool = False
     focus: bool = False
     cloud: bool = True
+    depth: bool = False  # in place of the pair's second picture
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Picture:
     clipped: float = 0.0  # the share of white pixels
     dots: tuple[Floats32, Pixels] | None = None  # pixels and colours, the farthest first
     rectified: bool = False
+    unit: str = ""  # of `values`
 
     @property
     def size_px(self) -> tuple[int, int]:
@@ -54,15 +56,18 @@ class Moment:
 def develop(recording: Recording, index: int, options: Options) -> Moment:
     frame_set, calibration, points, problem = recording[index], options.calibration, None, ""
     warps: dict[str, Warp] = {}
+    pair, names = None, options.cameras or list(recording.cameras)
     try:
         if (options.cloud or options.lidar) and (scan := frame_set.scan) is not None:
             points = np.ascontiguousarray(scan.points)
-        if options.rectified and calibration:
-            calibration, warps = _rectified(calibration, tuple(recording.cameras))
+        if (options.rectified or options.depth) and calibration:
+            calibration, pair, warps = _rectified(calibration, tuple(recording.cameras))
+            names = pair.pair if options.depth else names
     except StereorigError as error:
         problem = str(error)
     pictures: dict[str, Picture | str] = {}
-    for name in recording.cameras if options.cameras is None else options.cameras:
+    baseline_m = abs(pair.baseline_m) if pair and options.depth else USUAL_BASELINE_M
+    for name in names:
         try:
             if name not in frame_set.images:
                 raise InputError("No image in this frame set")
@@ -79,10 +84,13 @@ def develop(recording: Recording, index: int, options: Options) -> Moment:
             continue
         placing = calibration if name in warps else options.calibration
         lidar = next(iter(recording.lidars), "")
-        dots = (
-            _dots(placing, name, lidar, points) if options.lidar and placing and points is not None else None
-        )
+        dots = None
+        if options.lidar and placing and points is not None:
+            dots = _dots(placing, name, lidar, points, baseline_m)
         pictures[name] = _picture(colour, frame_set.images[name], warps.get(name), dots, options)
+    if pair and options.depth:
+        left, right = pictures[pair.left.camera], pictures.pop(pair.right.camera)
+        pictures[f"depth of {pair.left.camera}"] = _depth_picture(left, right, pair)
     return Moment(frame_set, pictures, points, problem)
 
 
@@ -103,22 +111,32 @@ def _picture(
         colour = mark_edges(colour)
     if options.clipping:
         colour = mark_clipping(colour, values)
-    return Picture(halvings(colour), values if warp else raw, counts, clipped, dots, bool(warp))
+    return Picture(
+        halvings(colour), values if warp else raw, counts, clipped, dots, bool(warp) and not options.depth
+    )
+
+
+def _depth_picture(left: Picture | str, right: Picture | str, pair: Rectification) -> Picture | str:
+    if isinstance(left, str) or isinstance(right, str):
+        return "Depth needs both images"
+    colours, depth_m = depth_map(left.values, right.values, pair)
+    return Picture(halvings(colours), depth_m, dots=left.dots, unit=" m")
 
 
 @lru_cache(2)
-def _rectified(calibration: Calibration, cameras: tuple[str, ...]) -> tuple[Calibration, dict[str, Warp]]:
+def _rectified(
+    calibration: Calibration, cameras: tuple[str, ...]
+) -> tuple[Calibration, Rectification, dict[str, Warp]]:
     known = [name for name in cameras if name in calibration.cameras]
     if len(known) < 2:
         raise InputError("The calibration does not hold two of these cameras, so nothing is rectified.")
-    stored = [each.pair for each in calibration.rectifications if set(each.pair) <= set(known)]
-    rectification = rectification_of(calibration, *(stored[0] if stored else default_pair(known)))
+    rectification = rectification_of(calibration, *calibration.main_pair(known))
     warps = {view.camera: Warp(calibration, view) for view in rectification.views}
-    return rectified_calibration(calibration, rectification), warps
+    return rectified_calibration(calibration, rectification), rectification, warps
 
 
 def _dots(
-    calibration: Calibration, camera: str, lidar: str, points: Floats32
+    calibration: Calibration, camera: str, lidar: str, points: Floats32, baseline_m: float
 ) -> tuple[Floats32, Pixels] | None:
     if camera not in calibration.cameras or lidar not in calibration.sensors:
         return None
@@ -128,7 +146,6 @@ def _dots(
     pixels = model.project(seen).astype(np.float32)
     (x, y), (width, height) = pixels.T, model.size_px
     inside = np.flatnonzero((x >= 0) & (x < width) & (y >= 0) & (y < height))
-    nearness = np.log(FARTHEST_DOT_M / seen[inside, 2]) / np.log(FARTHEST_DOT_M / NEAREST_DOT_M)
-    shades = (nearness.clip(0, 1) * 255).astype(np.uint8)
-    order = np.argsort(shades, kind="stable")
-    return pixels[inside[order]], turbo()[shades[order]]
+    nearness = shades(seen[inside, 2], baseline_m)
+    order = np.argsort(nearness, kind="stable")
+    return pixels[inside[order]], turbo()[nearness[order]]

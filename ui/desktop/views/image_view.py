@@ -177,7 +177,7 @@ class ImageView(Canvas):
             int
         )
         (left, top), (right, bottom) = corners.clip(0, np.subtract(picture.size_px, 1))
-        for y in range(top, bottom + 1) if picture.values.ndim == 2 else ():
+        for y in range(top, bottom + 1) if picture.values.ndim == 2 and not picture.unit else ():
             for x in range(left, right + 1):
                 painter.setPen(QColor("black" if picture.levels[0][y, x, 1] > 110 else "white"))
                 corner = self._to_screen(np.array([x - 0.5, y - 0.5]))
@@ -191,9 +191,8 @@ class ImageView(Canvas):
             x, y = np.rint(self._to_image(self._pointer)).astype(int)
             if 0 <= x < picture.size_px[0] and 0 <= y < picture.size_px[1]:
                 values = np.atleast_1d(picture.values[y, x])[::-1]
-                self.caption(
-                    painter, f"{x}, {y}:  {' '.join(f'{value:.4g}' for value in values)}", RIGHT, bottom=True
-                )
+                text = " ".join(f"{value:.5g}" for value in values) + picture.unit
+                self.caption(painter, f"{x}, {y}:  {'unknown' if np.isnan(values[0]) else text}", RIGHT, True)
         if self.measures_focus:
             focus = sharpness(picture.values, *(self._viewport.centre * picture.size_px).astype(int))
             self._best_focus = max(self._best_focus, focus)
