@@ -1,0 +1,1 @@
+"""Writing datasets: drives a frame at a time, and still scenes whole."""
