@@ -9,7 +9,8 @@ from foundation.arrays import Bytes, Floats32, Pixels
 from foundation.errors import InputError
 
 SMALLEST_SIDE_PX = 16
-MOST_PIXELS = 64_000_000
+LARGEST_SIDE_PX = 16_000  # disparities pass through int16
+MOST_PIXELS = 70_000_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,15 @@ def at_one_size(left: Pixels, right: Pixels) -> tuple[Pixels, Pixels]:
     return reduced(left, width, height), reduced(right, width, height)
 
 
+def check_range(lowest: float, highest: float | None, width: int) -> None:
+    if highest is not None and not lowest < highest:
+        raise InputError(f"The largest disparity, {highest:g}, must be above the smallest, {lowest:g}.")
+    if not lowest < width - 1 or (highest is not None and highest <= 1 - width):
+        raise InputError(
+            f"No disparity of that range fits an image {width} pixels wide. Leave the range out."
+        )
+
+
 def reduced(image: Pixels, width: int, height: int) -> Pixels:
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
 
@@ -74,8 +84,12 @@ def _check(side: str, image: Pixels) -> None:
             f"The {side} image is {image.dtype} of shape {image.shape}. Give grey or BGR, as uint8 or uint16."
         )
     height, width = image.shape[:2]
-    if min(height, width) < SMALLEST_SIDE_PX or height * width > MOST_PIXELS:
+    if (
+        min(height, width) < SMALLEST_SIDE_PX
+        or max(height, width) > LARGEST_SIDE_PX
+        or height * width > MOST_PIXELS
+    ):
         raise InputError(
-            f"The {side} image is {width} x {height}. Matching takes {SMALLEST_SIDE_PX} pixels a side or more, "
+            f"The {side} image is {width} x {height}. Matching takes {SMALLEST_SIDE_PX} to {LARGEST_SIDE_PX:,} pixels a side, "
             f"and {MOST_PIXELS // 10**6} megapixels at most."
         )

@@ -84,6 +84,30 @@ def load(builder: Any, array: Any, offset: Any) -> Any:
 
 
 @_operation()
+def load_shifted(builder: Any, array: Any, offset: Any, shift: Any, outside: Any) -> Any:
+    """Lane i is lane i + shift of the vector at the offset, or `outside` past its ends. Reads 64 bytes around."""
+    same, start = builder.load(_address(builder, array, offset), align=1), builder.block
+    with builder.if_then(builder.icmp_signed("!=", shift, _WORD(0)), likely=False):
+        shift = builder.select(builder.icmp_signed(">", shift, _WORD(LANES)), _WORD(LANES), shift)
+        shift = builder.select(builder.icmp_signed("<", shift, _WORD(-LANES)), _WORD(-LANES), shift)
+        inside = builder.icmp_unsigned(
+            "<", builder.add(_NUMBERS, _splat(builder, shift)), _VECTOR([LANES] * LANES)
+        )
+        moved = builder.load(_address(builder, array, builder.add(offset, shift)), align=1)
+        shifted, end = builder.select(inside, moved, outside), builder.block
+    result = builder.phi(_VECTOR)
+    result.add_incoming(same, start)
+    result.add_incoming(shifted, end)
+    return result
+
+
+@_operation(types.int64)
+def byte(builder: Any, array: Any, offset: Any) -> Any:
+    """One byte at a flat offset, without the arithmetic that numba spends on negative indices."""
+    return builder.zext(builder.load(builder.gep(array, [offset])), _WORD)
+
+
+@_operation()
 def store(builder: Any, array: Any, offset: Any, lanes: Any) -> Any:
     builder.store(lanes, _address(builder, array, offset), align=1)
     return lanes
@@ -118,6 +142,11 @@ def lesser(builder: Any, a: Any, b: Any) -> Any:
 
 
 @_operation()
+def distance(builder: Any, a: Any, b: Any) -> Any:
+    return builder.sub(_call(builder, "umax", a, b), _call(builder, "umin", a, b))
+
+
+@_operation()
 def mean(builder: Any, a: Any, b: Any) -> Any:
     """Rounds up."""
     wide = ir.VectorType(ir.IntType(16), LANES)
@@ -141,6 +170,12 @@ def lesser_neighbour(builder: Any, lanes: Any) -> Any:
     before = _shuffle(builder, _FULL, lanes, list(range(LANES - 1, 2 * LANES - 1)))
     after = _shuffle(builder, lanes, _FULL, list(range(1, LANES + 1)))
     return _call(builder, "umin", before, after)
+
+
+@_operation()
+def pushed_in(builder: Any, number: Any, lanes: Any) -> Any:
+    """The number in lane 0, and all others one lane up."""
+    return _shuffle(builder, _splat(builder, number), lanes, list(range(LANES - 1, 2 * LANES - 1)))
 
 
 @_operation(types.int64)

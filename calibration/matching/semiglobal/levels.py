@@ -1,0 +1,90 @@
+"""The matcher's steps in order: each level of a pyramid tells the next where to search."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from calibration.matching.pairs import Match, reduced
+from calibration.matching.semiglobal import bands, paths, subpixel
+from calibration.matching.semiglobal.features import features
+from calibration.matching.semiglobal.lanes import LANES
+from calibration.matching.semiglobal.speckles import drop_speckles
+from foundation.arrays import Bytes
+from foundation.progress import Progress
+
+Spread = Callable[[Callable[[slice], None], Iterable[slice]], Iterator[None]]
+"""`map`, or a thread pool's."""
+_STRIP_ROWS = 96  # bounds the memory. It never depends on the threads, so neither does the result.
+_RUN_UP_ROWS = 8  # where vertical paths start, outside their strip
+_SPECKLE, _COARSE_SPECKLE = 100, 25
+
+
+class Pyramid:
+    """One pair's matching."""
+
+    def __init__(self, left: Bytes, right: Bytes, spread: Spread, progress: Progress) -> None:
+        self._left, self._right, self._spread, self._progress = left, right, spread, progress
+        self._own = threading.local()
+
+    def match(self, lowest: int, highest: int) -> Match:
+        left, right = self._left, self._right
+        rough = self._level(left, right, lowest, highest, finest=True)
+        refined = Match(np.empty_like(rough.disparity), rough.confidence)
+
+        def refine(rows: slice) -> None:
+            wider = _widened(rows, subpixel.MARGIN_ROWS, len(left))
+            maps = refined.disparity[rows], refined.confidence[rows]
+            start = rows.start - wider.start
+            subpixel.refine(
+                left[wider], right[wider], rough.disparity[wider], start, (lowest, highest), *maps
+            )
+
+        self._in_strips(refine, len(left), "Refining")
+        return refined
+
+    def _level(self, left: Bytes, right: Bytes, lowest: int, highest: int, finest: bool = False) -> Match:
+        height, width = left.shape
+        if finest or highest - lowest > LANES:
+            coarse = self._level(_halved(left), _halved(right), lowest // 2, -(-highest // 2))
+            searched = bands.around(coarse.disparity, lowest, highest)
+        else:
+            searched = bands.whole_range(height, width, lowest, highest)
+        found = Match(np.empty(left.shape, np.float32), np.empty(left.shape, np.float32))
+
+        def search(rows: slice) -> None:
+            wider = _widened(rows, _RUN_UP_ROWS, height)
+            own, other = (features(image, wider.start, wider.stop) for image in (left, right))
+            band, maps = (
+                searched.rows(wider.start, wider.stop),
+                (found.disparity[rows], found.confidence[rows]),
+            )
+            paths.aggregate(own, other, band, rows.start - wider.start, self._room(), *maps)
+
+        self._in_strips(search, height, f"Matching {width} x {height}")
+        drop_speckles(found.disparity, _SPECKLE if finest else _COARSE_SPECKLE)
+        return found
+
+    def _room(self) -> Bytes:
+        """Each thread keeps its scratch memory from strip to strip, because fresh pages are slow."""
+        if not hasattr(self._own, "room"):
+            self._own.room = paths.scratch(_STRIP_ROWS + 2 * _RUN_UP_ROWS, self._left.shape[1])
+        return self._own.room
+
+    def _in_strips(self, work: Callable[[slice], None], height: int, stage: str) -> None:
+        count = 1 if height <= _STRIP_ROWS // 2 else 2 * -(-height // (2 * _STRIP_ROWS))
+        edges = [height * index // count // 2 * 2 for index in range(count)] + [height]
+        for done, _ in enumerate(self._spread(work, [slice(*ends) for ends in pairwise(edges)]), 1):
+            self._progress(stage, done, count)
+
+
+def _widened(rows: slice, margin: int, height: int) -> slice:
+    return slice(max(rows.start - margin, 0), min(rows.stop + margin, height))
+
+
+def _halved(image: Bytes) -> Bytes:
+    height, width = image.shape
+    even = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+    return reduced(even, (width + 1) // 2, (height + 1) // 2)
