@@ -29,6 +29,17 @@ _HOMES = {
     "save_calibration": "calibration.files",
     "open_recording": "rig.sources.opening",
     "match_stereo": "calibration.matching.stereo",
+    "read_disparity": "labeling.datasets.disparity_files",
+    "write_disparity": "labeling.datasets.disparity_files",
+    "find_datasets": "labeling.datasets.opening",
+    "open_dataset": "labeling.datasets.opening",
+    "start_dataset": "labeling.datasets.writing.drives",
+    "write_scene": "labeling.datasets.writing.scenes",
+    "Drive": "labeling.datasets.writing.labels",
+    "LabelledFrame": "labeling.datasets.writing.labels",
+    "Scene": "labeling.datasets.writing.labels",
+    "evaluate": "labeling.evaluation.job",
+    "EvaluationSettings": "labeling.evaluation.settings",
 }
 
 __all__ = list(_HOMES)

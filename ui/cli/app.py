@@ -13,6 +13,7 @@ from ui.cli.commands import (
     calibrate,
     calibrate_lidar,
     convert,
+    evaluate,
     export,
     gui,
     info,
@@ -45,6 +46,7 @@ calibrate.app.command("lidar")(calibrate_lidar.calibrate_lidar)
 app.add_typer(calibrate.app, name="calibrate")
 app.command()(convert.convert)
 app.command()(rectify.rectify)
+app.command()(evaluate.evaluate)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""Scoring predicted disparities against a dataset, by the benchmarks of KITTI, DrivingStereo and Booster."""

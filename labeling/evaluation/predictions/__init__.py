@@ -1,0 +1,1 @@
+"""From a method's files to disparities that can be compared with the truth."""

@@ -1,0 +1,1 @@
+"""The metrics, as plain functions over arrays."""
