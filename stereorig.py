@@ -29,6 +29,8 @@ _HOMES = {
     "save_calibration": "calibration.files",
     "open_recording": "rig.sources.opening",
     "match_stereo": "calibration.matching.stereo",
+    "match": "calibration.matching.stereo",
+    "StereoNetwork": "calibration.matching.network",
     "read_disparity": "labeling.datasets.disparity_files",
     "write_disparity": "labeling.datasets.disparity_files",
     "find_datasets": "labeling.datasets.opening",

@@ -17,6 +17,7 @@ from ui.cli.commands import (
     export,
     gui,
     info,
+    match,
     record,
     rectify,
     simulate,
@@ -46,6 +47,7 @@ calibrate.app.command("lidar")(calibrate_lidar.calibrate_lidar)
 app.add_typer(calibrate.app, name="calibrate")
 app.command()(convert.convert)
 app.command()(rectify.rectify)
+app.command()(match.match)
 app.command()(evaluate.evaluate)
 
 

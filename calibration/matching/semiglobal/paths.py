@@ -61,6 +61,7 @@ def aggregate(
     `margin` is by what share the winner beats its best rival.
     """
     height, width = left.shape[0], left.shape[2] - 2 * LANES
+    assert len(room) >= ((2 * height + 3) * width + 3) * LANES  # the kernels check no bounds
     rows, volume = room[: (3 * width + 3) * LANES], room[(3 * width + 3) * LANES :]
     notes = np.empty((_NOTES, width + 2 * LANES), np.uint8)
     _sweep_down(left, right, bands.tops, bands.hints, bands.lanes, rows, volume)
