@@ -17,6 +17,8 @@ _HOMES = {
     "record": "rig.live",
     "repair_recording": "rig.jobs.repair",
     "calibrate_cameras": "rig.jobs.calibrate_cameras",
+    "calibrate_imu": "rig.jobs.mounting.imu",
+    "estimate_trajectory": "rig.trajectory",
     "convert_calibration": "rig.jobs.convert",
     "Framing": "calibration.rectification",
     "detect_board": "calibration.boards.detection",

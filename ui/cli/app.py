@@ -11,6 +11,7 @@ from foundation.errors import Refusal, StereorigError
 from ui.cli.commands import (
     board,
     calibrate,
+    calibrate_imu,
     calibrate_lidar,
     convert,
     evaluate,
@@ -44,6 +45,7 @@ app.command()(info.repair)
 app.command()(export.export)
 app.command()(board.board)
 calibrate.app.command("lidar")(calibrate_lidar.calibrate_lidar)
+calibrate.app.command("imu")(calibrate_imu.calibrate_imu)
 app.add_typer(calibrate.app, name="calibrate")
 app.command()(convert.convert)
 app.command()(rectify.rectify)

@@ -1,6 +1,6 @@
 """What the commands that calibrate mounts share: their options, their files and their summary."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -33,16 +33,20 @@ def run_mount_job(
     overwrite: bool,
     as_json: bool,
     laser_table: str | None = None,
+    other_inputs: Iterable[Path] = (),
 ) -> None:
     """Run `job` on the source with the calibration that was given, if any; then write and tell its result."""
     from calibration.files import calibration_to_json, load_calibration
-    from foundation.outputs import new_file
+    from foundation.outputs import check_output, new_file
     from ui.reports.mounting_wording import mounting_lines
 
     if report and report.resolve() == output.resolve():
         raise InputError(
             f"{report} is named for both the calibration and the report. Give each its own file."
         )
+    for path in other_inputs:
+        for target in filter(None, [output, report]):
+            check_output(target, overwrite, [path])
     earlier = load_calibration(start) if start else None
     with (
         open_source(source, laser_table) as recording,

@@ -1,0 +1,155 @@
+"""The job behind `calibrate imu`: the IMU's mount and clock, from a drive."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from calibration.calibration import Calibration, Mount
+from calibration.geometry import invert
+from calibration.mounting.imu.motions import Motions, Track, spans_among
+from calibration.mounting.imu.solution import ImuEvidence, imu_evidence, solve_imu
+from calibration.mounting.result import MountResult
+from foundation.arrays import Floats, Integers
+from foundation.errors import InputError, Refusal
+from foundation.progress import Progress, no_progress
+from foundation.timescales import SECOND
+from rig.recordings.calibrations import calibration_for
+from rig.recordings.recording import Recording
+from rig.recordings.selection import select_frames
+from rig.trajectory import estimate_trajectory
+from rig.trajectory.pose_files import read_poses
+
+_LEAD_NS = 5 * SECOND  # of IMU samples on either side, which covers any lag that is searched
+_WORST_MOTION_M = 0.1  # by the trajectory's own account, for a point at 20 m
+_HIGHEST_M = 20.0
+
+
+def calibrate_imu(
+    recording: Recording,
+    calibration: Calibration | None = None,
+    *,
+    trajectory: str | PathLike[str] | None = None,
+    lidar_height_m: float | None = None,
+    imu: str | None = None,
+    lidar: str | None = None,
+    frames: str | None = None,
+    progress: Progress = no_progress,
+) -> MountResult:
+    """The IMU is placed against the LiDAR, which stays where `calibration`, by default the source's, has it.
+
+    `trajectory` is a file of the LiDAR's poses, for a source without scans. `lidar_height_m` is how far the
+    LiDAR is above the IMU, which a level road cannot show.
+    """
+    start, notes = calibration_for(recording, calibration)
+    imu, lidar = _imu_name(recording, imu), lidar or _default_lidar(recording, start)
+    if start is None or not start.sensors:
+        start = Calibration({lidar: Mount("lidar", np.eye(4))})
+        notes.append(f"No calibration was given, so the rig's frame is that of '{lidar}'.")
+    evidence = gather_imu_evidence(recording, start, imu, lidar, frames, trajectory, lidar_height_m, progress)
+    result = solve_imu(evidence, start)
+    unknown = [
+        each.name
+        for each in evidence.undetermined
+        if imu not in start.sensors and not (each.name == "height" and lidar_height_m is not None)
+    ]
+    if unknown:
+        notes.append(f"No value was given for {', '.join(unknown)}, so '{imu}' has that of '{lidar}'.")
+    if lidar_height_m is not None and all(each.name != "height" for each in evidence.undetermined):
+        notes.append("The drive shows the height, so the one given was not needed.")
+    return replace(result, notes=notes)
+
+
+def gather_imu_evidence(
+    recording: Recording,
+    start: Calibration,
+    imu: str,
+    lidar: str,
+    frames: str | None = None,
+    trajectory: str | PathLike[str] | None = None,
+    lidar_height_m: float | None = None,
+    progress: Progress = no_progress,
+) -> ImuEvidence:
+    """The drive's observations, unknowns and beliefs for the least-squares core. `start` must place the LiDAR."""
+    if lidar not in start.mounts or start.mounts[lidar].kind != "lidar":
+        raise InputError(
+            f"The calibration has no LiDAR '{lidar}' to place the IMU against. It has {', '.join(start.sensors)}. "
+            "Run `stereorig calibrate lidar` first."
+        )
+    if imu in start.sensors and start.sensors[imu].kind != "imu":
+        raise InputError(
+            f"The calibration's '{imu}' is not an IMU. Rename it with `stereorig convert --names`."
+        )
+    if lidar_height_m is not None and not abs(lidar_height_m) < _HIGHEST_M:
+        raise InputError(f"A height of {lidar_height_m:g} m cannot be. Give it in metres, such as 0.81.")
+    indices, navigation = select_frames(recording, frames), recording.imus[imu]
+    chosen_ns = recording.table.times_ns[indices]
+    zero_ns = int(chosen_ns.min())
+    sample_ns = np.unique(
+        navigation.posed_between(zero_ns - _LEAD_NS, int(chosen_ns.max()) + _LEAD_NS)["time_ns"]
+    )
+    if len(sample_ns) < 2:
+        raise Refusal(
+            f"'{imu}' gave no position and attitude during {recording.name}. Let it initialize under open sky, "
+            "and record again."
+        )
+    if trajectory is None:
+        spans_ns, moves = _registered_motions(recording, lidar, indices, progress)
+    else:
+        spans_ns, moves = _motions_in_file(recording, Path(trajectory))
+    order = np.argsort(recording.table.times_ns, kind="stable")
+    sets_ns = recording.table.times_ns[order]
+    nearest = order[np.searchsorted(sets_ns[:-1] + np.diff(sets_ns) // 2, spans_ns)]
+    # Positions, not summed velocities: KITTI's velocities belong to a point 22 cm from its positions.
+    track = Track((sample_ns - zero_ns) / SECOND, navigation.poses_at(sample_ns))
+    motions = Motions(
+        lidar, imu, (spans_ns - zero_ns) / SECOND, moves, recording.table.numbers[nearest[:, 0]], track
+    )
+    return imu_evidence(motions.only(np.isin(nearest, indices).all(axis=1)), start, lidar_height_m)
+
+
+def _registered_motions(
+    recording: Recording, lidar: str, indices: list[int], progress: Progress
+) -> tuple[Integers, Floats]:
+    """From the scans alone and on their own clock, so that nothing of the IMU is in them."""
+    if not recording.lidars:
+        raise InputError(
+            f"{recording.name} holds no LiDAR scans to compare the IMU with. Name a source that has them, or "
+            "give the LiDAR's poses with --trajectory."
+        )
+    path = estimate_trajectory(
+        recording, Calibration({}), indices, lidar=lidar, use_imu=False, progress=progress
+    )
+    spans_ns = _spans(path.scans_ns)
+    spans_ns = spans_ns[[path.error_m(*span) < _WORST_MOTION_M for span in spans_ns]].reshape(-1, 2)
+    return spans_ns, invert(path.T_world_lidar(spans_ns[:, 0])) @ path.T_world_lidar(spans_ns[:, 1])
+
+
+def _motions_in_file(recording: Recording, path: Path) -> tuple[Integers, Floats]:
+    times_ns, poses = read_poses(path, recording.table)
+    sets_ns = recording.table.times_ns
+    if times_ns[-1] < sets_ns.min() or times_ns[0] > sets_ns.max():
+        raise InputError(
+            f"{path} starts at {times_ns[0] / SECOND:.1f} s, and {recording.name} at {sets_ns.min() / SECOND:.1f} s. "
+            "Give the poses of this drive, stamped in Unix seconds."
+        )
+    spans_ns = _spans(times_ns)
+    starts, ends = np.searchsorted(times_ns, spans_ns.T)
+    return spans_ns, invert(poses[starts]) @ poses[ends]
+
+
+def _spans(times_ns: Integers) -> Integers:
+    return times_ns[spans_among((times_ns - times_ns[0]) / SECOND)]
+
+
+def _imu_name(recording: Recording, wanted: str | None) -> str:
+    if not recording.imus:
+        raise InputError(f"{recording.name} holds no GPS/IMU. Name a source that has one.")
+    if wanted is not None and wanted not in recording.imus:
+        raise InputError(f"{recording.name} has no IMU '{wanted}'. It has {', '.join(recording.imus)}.")
+    return wanted or next(iter(recording.imus))
+
+
+def _default_lidar(recording: Recording, start: Calibration | None) -> str:
+    return next(iter(recording.lidars), None) or (start and start.first_mount("lidar")) or "lidar"
