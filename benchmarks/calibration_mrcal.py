@@ -11,8 +11,8 @@ pixels = problem["pixels"]  # (views, cameras, rows, columns, 2)
 observations = np.concatenate([pixels, np.ones_like(pixels[..., :1])], axis=-1)
 inputs = {
     "intrinsics": problem["intrinsics"].copy(),
-    "rt_cam_ref": problem["rt_cam_ref"].copy(),
-    "rt_ref_frame": problem["rt_ref_frame"].copy(),
+    "extrinsics_rt_fromref": problem["rt_cam_ref"].copy(),
+    "frames_rt_toref": problem["rt_ref_frame"].copy(),
     "points": None,
     "observations_board": observations.reshape(-1, *observations.shape[2:]),
     "indices_frame_camintrinsics_camextrinsics": np.array(

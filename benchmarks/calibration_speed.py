@@ -135,7 +135,7 @@ def files_to_report(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mrcal-python", help="a Python that can import mrcal 2.5")
+    parser.add_argument("--mrcal-python", help="a Python that can import mrcal")
     parser.add_argument("--files", type=Path, help="time files to report instead, rendering them here once")
     options = parser.parse_args()
     if options.files:

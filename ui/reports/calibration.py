@@ -69,7 +69,7 @@ def _camera_figure(result: CalibratedCameras, name: str) -> Figure:
     figure = Figure((12, 6.2))
     coverage, field, chart = (figure.add_axes((0.01 + 0.305 * i, 0.47, 0.295, 0.47)) for i in range(3))
     scatter, by_radius, by_frame = (
-        figure.add_axes((left, 0.09, span, 0.3)) for left, span in ((0.06, 0.16), (0.29, 0.3), (0.66, 0.33))
+        figure.add_axes((left, 0.09, span, 0.3)) for left, span in ((0.07, 0.16), (0.3, 0.29), (0.66, 0.33))
     )
     for axes in (coverage, field, chart):
         axes.set(xlim=(0, width), ylim=(height, 0), xticks=[], yticks=[], aspect="equal")

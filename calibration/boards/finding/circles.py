@@ -61,8 +61,10 @@ def find_circles(pyramid: Pyramid, board: CircleGrid) -> list[Detection]:
 
 
 def disc_lattices(pyramid: Pyramid) -> Iterator[Discs]:
-    for level in pyramid.coarse_to_fine(_FIRST_SIDE_PX):
-        centres, axes = (part * 2**level for part in _ellipses(pyramid.levels[level]))
+    levels = pyramid.coarse_to_fine(_FIRST_SIDE_PX)
+    black = float(pyramid.levels[levels[0]].min())  # glare, or a thermal camera, lifts it far above zero
+    for level in levels:
+        centres, axes = (part * 2**level for part in _ellipses(pyramid.levels[level], black))
         if len(centres) < 9:
             continue
         sizes = np.sqrt(np.linalg.det(axes))
@@ -75,11 +77,11 @@ def disc_lattices(pyramid: Pyramid) -> Iterator[Discs]:
                 yield Discs(nodes, centres[members], axes[members])
 
 
-def _ellipses(image: Bytes) -> tuple[Floats, Floats]:
+def _ellipses(image: Bytes, black: float) -> tuple[Floats, Floats]:
     """Centres and axes of the dark blobs that are close to ellipses, the largest first."""
     smooth = cv2.GaussianBlur(image, (3, 3), 0)
     around = cv2.blur(image, (_THRESHOLD_WINDOW_PX, _THRESHOLD_WINDOW_PX))
-    dark = cv2.compare(smooth, cv2.addWeighted(around, 0.88, around, 0, -2), cv2.CMP_LT)
+    dark = cv2.compare(smooth, cv2.addWeighted(around, 0.88, around, 0, 0.12 * black - 2), cv2.CMP_LT)
     blobs = []
     for outline in cv2.findContours(dark, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
         # A hole's outline runs the other way, and so has a positive area.

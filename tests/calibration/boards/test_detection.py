@@ -91,6 +91,12 @@ def test_a_small_board_in_a_large_image_and_one_that_fills_it(board):
     assert_all_found(large, 4 * truth + 1.5, board, 0.1)
 
 
+@every_kind
+def test_a_board_behind_glare(board):
+    shades, truth = scene(board, fill=0.55)
+    assert_all_found(exposed(shades / 10 + 150, noise=1), truth, board, 0.1)
+
+
 @pytest.mark.parametrize("board", KINDS[1:], ids=str)
 def test_inverted_prints(board):
     shades, truth = scene(board, fill=0.55)
