@@ -34,9 +34,17 @@ class BoardSearch:
 
 
 def search_for_board(
-    recording: Recording, board: Board, frames: str | None, cameras: Sequence[str] | None, progress: Progress
+    recording: Recording,
+    board: Board,
+    frames: str | None,
+    cameras: Sequence[str] | None,
+    progress: Progress,
+    in_every_camera: bool = True,
 ) -> BoardSearch:
-    """Detect the board in the chosen frames, or in an even spread of them if they are many."""
+    """Detect the board in the chosen frames, or in an even spread of them if they are many.
+
+    A camera that never sees it is refused, or without `in_every_camera` is left out.
+    """
     names = _chosen_cameras(recording, cameras)
     positions, notes = select_frames(recording, frames), []
     if len(positions) > MOST_FRAMES_SEARCHED:
@@ -71,11 +79,12 @@ def search_for_board(
             views.setdefault(Shot(frame, found.sheet), {})[name] = found
             blurs_px[Shot(frame, found.sheet), name] = blur
     blind = [name for name in names if not seen_by(views, name)]
-    if blind:
+    if blind and (in_every_camera or blind == names):
         instead = _what_is_instead(recording, board, [image for image in images if image[1] == blind[0]])
         others = [] if blind == names else ["To calibrate the other cameras, name them with --cameras."]
         missing = f"{recording.name}: {board} was not found in any image of {', '.join(blind)}."
         raise Refusal(" ".join([missing, instead, *others, *notes]))
+    names = [name for name in names if name not in blind]
     _check_distinct(views, names)
     return BoardSearch(
         dict(sorted(views.items())), blurs_px, {name: sizes_px[name] for name in names}, len(positions), notes
