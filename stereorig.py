@@ -18,6 +18,7 @@ _HOMES = {
     "repair_recording": "rig.jobs.repair",
     "calibrate_cameras": "rig.jobs.calibrate_cameras",
     "calibrate_imu": "rig.jobs.mounting.imu",
+    "calibrate_lidar_with_board": "rig.jobs.mounting.lidar_board",
     "estimate_trajectory": "rig.trajectory",
     "convert_calibration": "rig.jobs.convert",
     "Framing": "calibration.rectification",

@@ -39,11 +39,16 @@ class Journey:
     imu_errors: float = 1.0  # as a multiple of the data sheet's
     imu_offset_s: float = 0.0  # added to the IMU's stamps, it gives true time
     seed: int = 0
+    range_bias_m: float = 0.0
+    lidar_offset_s: float = 0.0  # added to the LiDAR's stamps, it gives true time
 
     @property
     def truth(self) -> Calibration:
         mounts = true_calibration({}, "lidar", "imu", self.seed).mounts
-        return Calibration({**mounts, "imu": replace(mounts["imu"], time_offset_s=self.imu_offset_s)})
+        offsets_s = {"lidar": self.lidar_offset_s, "imu": self.imu_offset_s}
+        return Calibration(
+            {name: replace(mounts[name], time_offset_s=each) for name, each in offsets_s.items()}
+        )
 
     def T_world_lidar(self, times_s: Floats) -> Floats:
         return self.T_world_vehicle(times_s) @ self.truth.T("imu", "lidar")
@@ -72,12 +77,13 @@ class Journey:
         )
         up, around = np.radians(self.elevations_deg)[rings], -2 * np.pi * shares
         rays = np.column_stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
-        T_imu_lidar, times_s = self.truth.T("imu", "lidar"), (time_ns - START_NS) / SECOND + shares * _SWEEP_S
+        T_imu_lidar = self.truth.T("imu", "lidar")
+        times_s = (time_ns - START_NS) / SECOND + self.lidar_offset_s + shares * _SWEEP_S
         ranges_m, reflectance = lidar_returns(
             stage, lambda at_s: self.T_world_vehicle(at_s) @ T_imu_lidar, 0 * rays, rays, times_s
         )
         hit = ranges_m < _FARTHEST_M
-        points = rays[hit] * random.normal(ranges_m[hit], _RANGE_NOISE_M)[:, None]
+        points = rays[hit] * random.normal(ranges_m[hit] + self.range_bias_m, _RANGE_NOISE_M)[:, None]
         xyz, intensity, offsets_s = (
             each.astype(np.float32) for each in (points, reflectance[hit], shares[hit] * _SWEEP_S)
         )

@@ -22,16 +22,16 @@ from rig.trajectory.inertial import Inertial
 from rig.trajectory.registration.adjustment import adjust
 from rig.trajectory.registration.first_steps import first_poses
 from rig.trajectory.registration.patches import Patches, flat_patches
+from rig.trajectory.registration.traffic import without_likely_traffic
 from rig.trajectory.spline import Spline
 from rig.trajectory.trajectory import Piece, Trajectory
 
 STRETCH_NS = 6400 * MILLISECOND
 LONGEST_GAP_NS = 1500 * MILLISECOND  # between scans that are still registered to one another
 _SHARED_SCANS = 5  # that a stretch borrows from each neighbour, so that its ends are as good as its middle
-_REACH_NS = (
-    160 * MILLISECOND
-)  # before a run's first scan and after its last: a whole sweep, and a camera's lag
-_METHOD = b"1"  # changes when a cached piece would no longer be what this code finds
+# Before a run's first scan and after its last: a whole sweep, and a camera's lag.
+_REACH_NS = 160 * MILLISECOND
+_METHOD = b"2"  # changes when a cached piece would no longer be what this code finds
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ def _patches(stream: LidarStream, index: int) -> Patches:
         scan = stream.read(index)
     except DamagedItem:  # bridged like a missing scan
         return flat_patches(np.zeros((0, 3), np.float32), np.zeros(0, np.float32))
-    return flat_patches(scan.points, scan.offsets_s)
+    return without_likely_traffic(flat_patches(scan.points, scan.offsets_s))
 
 
 def _load(path: Path) -> tuple[Floats, Floats, Floats] | None:

@@ -6,9 +6,8 @@ import numpy as np
 
 from foundation.arrays import Floats, Integers
 
-KNOT_S = (
-    0.1  # A car's body sways at up to 2 Hz. Closer knots could mimic a distortion that every scan shares.
-)
+# A car's body sways at up to 2 Hz. Closer knots could mimic a distortion that every scan shares.
+KNOT_S = 0.1
 _BASIS = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 
 
@@ -20,7 +19,7 @@ class Spline:
 
     @staticmethod
     def control_times_s(duration_s: float) -> Floats:
-        return (np.arange(int(duration_s / KNOT_S) + 4) - 1) * KNOT_S
+        return np.arange(-1, int(duration_s / KNOT_S) + 3, dtype=float) * KNOT_S
 
     def blend(self, times_s: Floats) -> tuple[Integers, Floats]:
         """The four controls that bear on each time, and their weights."""

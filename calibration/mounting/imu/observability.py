@@ -1,6 +1,7 @@
 """What a drive cannot show of the IMU's mount, and how to drive so that it does."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from foundation.arrays import Floats
 _LEAST_TURN_RAD = np.radians(5)
 _LEAST_TURNING_MOTIONS = 6
 _WIDEST_95 = {"rotation": np.radians(0.5), "translation": 0.15, "time_offset": 0.02}
+_Quantity = Literal["rotation", "translation"]
+_PARTS: dict[_Quantity, slice] = {"rotation": slice(3), "translation": slice(3, POSE)}
 _NAMES = {
     "rotation": ("roll", "pitch", "yaw"),
     "translation": ("forward position", "sideways position", "height"),
@@ -31,7 +34,7 @@ def unturned(motions: Motions, lag_s: float) -> list[Undetermined]:
 def too_wide(covariance: Floats, held: Sequence[Undetermined], motions: Motions) -> list[Undetermined]:
     """`held`, and the directions whose intervals are too wide to be of use."""
     found = []
-    for quantity, part in (("rotation", slice(3)), ("translation", slice(3, POSE))):
+    for quantity, part in _PARTS.items():
         variances, directions = np.linalg.eigh(covariance[part, part])
         wide = directions.T[SIGMAS_95**2 * variances > _WIDEST_95[quantity] ** 2]
         before = [each.direction for each in held if each.quantity == quantity]
@@ -54,7 +57,7 @@ def advice_on(held: Sequence[Undetermined]) -> Iterator[str]:
         yield "The time offset shows when motion changes. Slalom, brake and speed up."
 
 
-def _named(quantity: str, directions: Floats, motions: Motions) -> list[Undetermined]:
+def _named(quantity: _Quantity, directions: Floats, motions: Motions) -> list[Undetermined]:
     """After the vehicle's axes, since an IMU may be mounted on its side."""
     axes = _vehicle_axes(motions)
     if len(directions) == 3:
@@ -64,8 +67,7 @@ def _named(quantity: str, directions: Floats, motions: Motions) -> list[Undeterm
         nearest = max(free, key=lambda axis: abs(axes[axis] @ direction))
         free.remove(nearest)
         signed = direction * (1 if axes[nearest] @ direction > 0 else -1)
-        kind = "rotation" if quantity == "rotation" else "translation"
-        named.append(Undetermined(kind, _NAMES[quantity][nearest], tuple(signed.tolist())))
+        named.append(Undetermined(quantity, _NAMES[quantity][nearest], tuple(signed.tolist())))
     return named
 
 
@@ -78,6 +80,7 @@ def up_of(motions: Motions) -> Floats:
 def _vehicle_axes(motions: Motions) -> Floats:
     """Forward, left and up as rows."""
     up = up_of(motions)
-    left = np.cross(up, motions.imu_track.moves(motions.spans_s)[:, :3, 3].sum(axis=0) + [1e-6, 1e-7, 0])
+    travel_m = motions.imu_track.moves(motions.spans_s)[:, :3, 3].sum(axis=0)
+    left = np.cross(up, travel_m + 1e-9 * np.arange(3, 0, -1))  # a rig may only turn on the spot
     left /= np.linalg.norm(left)
     return np.array([np.cross(left, up), left, up])

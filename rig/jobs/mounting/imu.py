@@ -106,7 +106,9 @@ def gather_imu_evidence(
     motions = Motions(
         lidar, imu, (spans_ns - zero_ns) / SECOND, moves, recording.table.numbers[nearest[:, 0]], track
     )
-    return imu_evidence(motions.only(np.isin(nearest, indices).all(axis=1)), start, lidar_height_m)
+    return imu_evidence(
+        motions.only(np.flatnonzero(np.isin(nearest, indices).all(axis=1))), start, lidar_height_m
+    )
 
 
 def _registered_motions(

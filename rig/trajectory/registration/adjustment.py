@@ -80,9 +80,8 @@ def _add_scans(
     np.maximum.at(overlaps, pairs, shares[:, None])
 
     curvatures, gradients = agreement.equations()
-    about_pivots = adjoint(make_transform(np.tile(np.eye(3), (len(pairs), 1, 1)), -pivots[pairs[:, 0]]))[
-        :, None
-    ]
+    T_pivot_stretch = make_transform(np.tile(np.eye(3), (len(pairs), 1, 1)), -pivots[pairs[:, 0]])
+    about_pivots = adjoint(T_pivot_stretch)[:, None]
     about_pivots *= (shares > _LEAST_OVERLAP)[:, None, None, None]
     curvatures = (about_pivots.mT @ curvatures @ about_pivots).reshape(-1, 36)
     gradients = (about_pivots.mT @ gradients[..., None]).reshape(-1, 6)
@@ -125,7 +124,7 @@ def _beliefs(spline: Spline, reckoned: Floats) -> tuple[Floats, Floats]:
         np.diff(np.eye(count), axis=0)[:, None, :, None] * adjoint(invert(spline.controls[1:]))[:, :, None]
     )
     slopes = slopes.reshape(count - 1, 6, -1)
-    moves, move_slopes = _steps(spline, np.arange(count - 2) * KNOT_S)
+    moves, move_slopes = _steps(spline, np.arange(count - 2, dtype=float) * KNOT_S)
     strays = steps_of(invert(reckoned[2:-1]) @ reckoned[1:-2] @ moves)
     told = np.isfinite(strays).all(axis=1)
     # A GPS fix jumps, and a mount may be wrong, so the IMU counts less where the scans contradict it.

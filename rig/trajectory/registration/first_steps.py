@@ -17,6 +17,7 @@ _FASTEST_MPS, _HARDEST_MPS2, _SHARPEST_RADPS2 = 40.0, 4.0, 0.5
 _SEARCH_M, _SEARCH_RAD = 1.3, np.radians(4)  # between starts: a fit finds its way from half of this
 _WIDEST_M = 6.0
 _LEAST_GRIP = 0.004  # of the patches. Below it a fit may be to nothing but the pattern of the lasers.
+_SURE_GRIP = 0.06  # more than traffic gives, so that the scans may overrule the IMU
 _RECHECK = 32  # steps after which the speed is searched for again, in case it was taken from the traffic
 
 
@@ -41,8 +42,10 @@ def first_poses(patches: Sequence[Patches], scans_s: Floats, reckoned: Floats, k
         if lost or index % _RECHECK == 0 or (span_s > 0.25 and not has_imu):
             starts = _starts(carried, span_s, speed_known=index % _RECHECK > 0)
             step = _searched(*pair, step, starts, told[index] if has_imu else None)
+        if has_imu and not _as_far(step, told[index]) and step.grip < _SURE_GRIP:
+            step = _Step(told[index], 0.0)
         steps.append(step)
-        if index % _RECHECK == 0:
+        if index % _RECHECK == 0 and not has_imu:
             _revise(steps, patches, spans_s)
     if not steps:
         return np.tile(np.eye(4), (len(knots_s), 1, 1))
@@ -58,6 +61,12 @@ def _scaled(T: Floats, share: float | Floats) -> Floats:
     turn = motions(step * (share - 1) / 2)[..., :3, :3]
     step[..., 3:] = (turn @ step[..., 3:, None])[..., 0]
     return motions(step * share)
+
+
+def _as_far(step: _Step, told: Floats) -> bool:
+    """However wrong the IMU's mount is, the distance that it tells is right."""
+    own_m, told_m = np.linalg.norm(step.T_before_after[:3, 3]), np.linalg.norm(told[:3, 3])
+    return bool(abs(own_m - told_m) < 0.15 + told_m / 10)
 
 
 def _fitted(source: Patches, target: Target, T: Floats, slacks_m: Sequence[float] = _SLACKS_M) -> _Step:
@@ -88,7 +97,7 @@ def _searched(
     source: Patches, target: Target, step: _Step, starts: list[Floats], told: Floats | None
 ) -> _Step:
     """The best of the fits from `starts`, if it is clearly better than `step`."""
-    if told is not None:  # however wrong the IMU's mount is, the distance that it tells is right
+    if told is not None:
         told_m = np.linalg.norm(told[:3, 3])
         starts = [each for each in starts if abs(np.linalg.norm(each[:3, 3]) - told_m) < _SEARCH_M]
     few = source.thinned(400)
@@ -96,12 +105,7 @@ def _searched(
         (_fitted(few, target, each, (0.8, 0.4, 0.2)) for each in starts), key=lambda each: -each.grip
     )
     fits = [_fitted(source, target, each.T_before_after) for each in rough[:4]]
-    if told is not None:
-        fits = [
-            each
-            for each in fits
-            if abs(np.linalg.norm(each.T_before_after[:3, 3]) - told_m) < 0.2 + told_m / 5
-        ]
+    fits = [each for each in fits if told is None or _as_far(each, told)]
     best = max(fits, key=lambda each: each.grip, default=step)
     return best if best.grip > max(1.2 * step.grip, _LEAST_GRIP) else step
 

@@ -48,7 +48,7 @@ class Agreement:
     @property
     def grip(self) -> Floats:
         """How many agreeing patches face the direction that fewest face. Road and walls fit any speed."""
-        return np.linalg.eigvalsh(self.facing)[..., 0]
+        return np.asarray(np.linalg.eigvalsh(self.facing)[..., 0], float)
 
     @property
     def offsets_s(self) -> Floats:
@@ -64,12 +64,10 @@ class Agreement:
         total = self.products.sum(axis=-3)
         firmness, directions = np.linalg.eigh(total[..., :6, :6] / np.outer(_LEVERS, _LEVERS))
         held = firmness > (4 * total[..., _TILT, _TILT] + 5e-4 * total[..., _ONE, _ONE])[..., None]
-        keep = ((directions * held[..., None, :]) @ directions.mT * _LEVERS / _LEVERS[:, None])[
-            ..., None, :, :
-        ]
-        return keep.mT @ self.products[..., :6, :6] @ keep, (keep.mT @ self.products[..., :6, _MISS, None])[
-            ..., 0
-        ]
+        kept = (directions * held[..., None, :]) @ directions.mT * _LEVERS / _LEVERS[:, None]
+        keep = kept[..., None, :, :]
+        gradients = keep.mT @ self.products[..., :6, _MISS, None]
+        return keep.mT @ self.products[..., :6, :6] @ keep, gradients[..., 0]
 
 
 def compare(
@@ -80,20 +78,9 @@ def compare(
     if len(source):
         first_s = float(source.offsets_s.min())
         rate = sectors / (float(source.offsets_s.max()) - first_s + 1e-6)
-        _compare(
-            *(source.centres, source.normals, source.offsets_s, source.variances, np.ascontiguousarray(T)),
-            *(
-                target.rows,
-                target.starts,
-                target.reach_m,
-                pivot.copy(),
-                slack_m,
-                first_s,
-                rate,
-                products,
-                facing,
-            ),
-        )
+        own = source.centres, source.normals, source.offsets_s, source.variances, np.ascontiguousarray(T)
+        other = target.rows, target.starts, target.reach_m
+        _compare(*own, *other, pivot.copy(), slack_m, first_s, rate, products, facing)
     return Agreement(products, facing)
 
 
@@ -120,7 +107,7 @@ def _compare(
             p[a] = T[a, 0] * centres[i, 0] + T[a, 1] * centres[i, 1] + T[a, 2] * centres[i, 2] + T[a, 3]
             n[a] = T[a, 0] * normals[i, 0] + T[a, 1] * normals[i, 1] + T[a, 2] * normals[i, 2]
         x, y, z, nx, ny, nz = p[0], p[1], p[2], n[0], n[1], n[2]
-        best, nearest = -1, reach_m * reach_m
+        best, nearest = np.int64(-1), reach_m * reach_m
         east, north = int(np.floor(x / reach_m)), int(np.floor(y / reach_m))
         for around in range(9):
             column = ((east + around // 3 - 1) & _COLUMNS - 1) * _COLUMNS + (

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foundation.arrays import Floats, Floats32, Integers
+from foundation.arrays import Floats, Floats32, Integers, Mask
 from foundation.compiled import inlined, kernel
 
 _NEAREST_M, _FARTHEST_M = 2.0, 120.0  # nearer than this is the vehicle itself
@@ -26,9 +26,11 @@ class Patches:
     def __len__(self) -> int:
         return len(self.centres)
 
+    def only(self, chosen: Mask | slice) -> "Patches":
+        return Patches(*(np.ascontiguousarray(each[chosen]) for each in vars(self).values()))
+
     def thinned(self, most: int) -> "Patches":
-        every = slice(None, None, len(self) // most + 1)
-        return Patches(*(each[every].copy() for each in vars(self).values()))
+        return self.only(slice(None, None, len(self) // most + 1))
 
 
 def flat_patches(points: Floats32, offsets_s: Floats32) -> Patches:

@@ -1,0 +1,1 @@
+"""Finding the board in scans: roughly among clutter, and then ray by ray."""
