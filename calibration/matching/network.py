@@ -88,7 +88,7 @@ class StereoNetwork:
         rgb = cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
         rgb = cv2.copyMakeBorder(rgb, 0, padding[0], 0, padding[1], cv2.BORDER_REPLICATE)
         offset, divisor = SCALINGS["0-255" if self._inputs[0].type == "tensor(uint8)" else self._scaling]
-        values = (rgb - np.asarray(offset, np.float32)) / np.asarray(divisor, np.float32)
+        values: Pixels = (rgb - np.asarray(offset, np.float32)) / np.asarray(divisor, np.float32)
         if self._channels == 1:
             values = cv2.cvtColor(values, cv2.COLOR_RGB2GRAY)[..., None]
         return (values.transpose(2, 0, 1) if self._channels_first else values)[None]

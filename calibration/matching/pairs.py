@@ -20,7 +20,7 @@ class Match:
     disparity: Floats32
     """The left column minus the right one, in pixels of the left image. NaN if unknown."""
     confidence: Floats32
-    """0 to 1, and 0 if unknown. It ranks pixels, and is no probability."""
+    """0 to 1, and 0 if unknown or only guessed. It ranks pixels, and is no probability."""
 
     def enlarged(self, shape: tuple[int, ...]) -> "Match":
         """For a larger left image. The nearest neighbour invents no depth between two surfaces."""
@@ -90,6 +90,6 @@ def _check(side: str, image: Pixels) -> None:
         or height * width > MOST_PIXELS
     ):
         raise InputError(
-            f"The {side} image is {width} x {height}. Matching takes {SMALLEST_SIDE_PX} to {LARGEST_SIDE_PX:,} pixels a side, "
-            f"and {MOST_PIXELS // 10**6} megapixels at most."
+            f"The {side} image is {width} x {height}. Matching takes {SMALLEST_SIDE_PX} to "
+            f"{LARGEST_SIDE_PX:,} pixels a side, and {MOST_PIXELS // 10**6} megapixels at most."
         )

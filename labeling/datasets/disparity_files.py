@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from foundation.arrays import Floats32, Mask, Pixels
 from foundation.errors import InputError
 from foundation.outputs import new_file
+from labeling.datasets.png_maps import decode_grey16_png
 from rig.sources.contents import parsing
 from rig.sources.images.files import LARGEST_IMAGE_BYTES, decode_image
 from rig.sources.images.png import encode_png
@@ -60,7 +61,7 @@ def in_pixels(stored: Pixels, scale: float) -> Floats32:
         return stored
     # 0 / 0 makes the unknown NaN, several times faster than assigning through a scattered mask.
     with np.errstate(invalid="ignore"):
-        return stored / (np.float32(scale) * (stored > 0))
+        return np.divide(stored, np.float32(scale) * (stored > 0))
 
 
 def beyond_png(disparity: Floats32, scale: float) -> Mask:
@@ -97,6 +98,8 @@ def _sixteen_bits(values: Floats32, scale: float) -> Pixels:
 
 
 def _decode_png(content: bytes) -> Pixels:
+    if (pixels := decode_grey16_png(content)) is not None:
+        return pixels
     pixels = decode_image(content)
     if pixels.dtype != np.uint16:
         raise InputError("It has 8 bits, so it is a picture of a map: a map needs a 16-bit PNG, PFM or .npy.")

@@ -38,7 +38,7 @@ def named(listed: Entries, **names: tuple[str, ...]) -> dict[str, str]:
 
 def walk(root: Path) -> Iterator[tuple[Path, Entries]]:
     """Every folder with its entries. Links are followed, but not back to a folder above."""
-    waiting, count = [(root, (root.resolve(),))], 0
+    waiting, count = [(root, [root.resolve()])], 0
     while waiting:
         folder, above = waiting.pop()
         listed = entries(folder)
@@ -47,4 +47,4 @@ def walk(root: Path) -> Iterator[tuple[Path, Entries]]:
         yield folder, listed
         for path in sorted((Path(each.path) for each in listed.values() if each.is_dir()), reverse=True):
             if (real := path.resolve()) not in above:
-                waiting.append((path, (*above, real)))
+                waiting.append((path, [*above, real]))

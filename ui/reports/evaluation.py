@@ -160,7 +160,7 @@ def _panel_size(values: Pixels) -> tuple[int, int]:
     return max(round(width * factor), 1), max(round(height * factor), 1)
 
 
-def _reduced(values: Floats32) -> Floats32:
+def _reduced(values: Pixels) -> Pixels:
     return cv2.resize(values, _panel_size(values), interpolation=cv2.INTER_NEAREST)
 
 

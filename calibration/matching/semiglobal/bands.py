@@ -33,19 +33,18 @@ class Bands:
         return Bands(self.tops[part], self.hints[part], self.lanes)
 
 
-def whole_range(height: int, width: int, lowest: int, highest: int) -> Bands:
+def whole_range(shape: tuple[int, ...], lowest: int, highest: int) -> Bands:
     """The 64 lowest disparities of the range, for every pixel."""
-    shape, top = ((height + 1) // 2, (width + 1) // 2), min(highest, lowest + LANES - 1)
-    return Bands(np.full(shape, top, np.int32), np.full(shape, NO_HINT, np.uint8), top - lowest + 1)
+    half, top = ((shape[0] + 1) // 2, (shape[1] + 1) // 2), min(highest, lowest + LANES - 1)
+    return Bands(np.full(half, top, np.int32), np.full(half, NO_HINT, np.uint8), top - lowest + 1)
 
 
 def around(coarse: Floats32, lowest: int, highest: int) -> Bands:
     """Bands that hold the coarse answer and, as far as they fit, its neighbours'."""
     filled, tops, hints = (np.empty(coarse.shape, kind) for kind in (np.int16, np.int32, np.uint8))
     _fill_with_background(coarse, lowest, filled)
-    _place(
-        coarse, filled, cv2.erode(filled, _AROUND), cv2.dilate(filled, _AROUND), lowest, highest, tops, hints
-    )
+    farthest, nearest = (np.asarray(spread(filled, _AROUND), np.int16) for spread in (cv2.erode, cv2.dilate))
+    _place(coarse, filled, farthest, nearest, lowest, highest, tops, hints)
     return Bands(tops, hints, min(highest - lowest + 1, LANES))
 
 

@@ -12,7 +12,7 @@ from calibration.matching.semiglobal import bands, paths, subpixel
 from calibration.matching.semiglobal.features import features
 from calibration.matching.semiglobal.lanes import LANES
 from calibration.matching.semiglobal.speckles import drop_speckles
-from foundation.arrays import Bytes
+from foundation.arrays import Bytes, Floats32
 from foundation.progress import Progress
 
 Spread = Callable[[Callable[[slice], None], Iterable[slice]], Iterator[None]]
@@ -20,6 +20,8 @@ Spread = Callable[[Callable[[slice], None], Iterable[slice]], Iterator[None]]
 _STRIP_ROWS = 96  # bounds the memory. It never depends on the threads, so neither does the result.
 _RUN_UP_ROWS = 8  # where vertical paths start, outside their strip
 _SPECKLE, _COARSE_SPECKLE = 100, 25
+_LARGE_PX = 2_000_000
+_WINDOW, _FAINT = np.ones((7, 9), np.uint8), 10  # grey levels
 
 
 class Pyramid:
@@ -30,28 +32,37 @@ class Pyramid:
         self._own = threading.local()
 
     def match(self, lowest: int, highest: int) -> Match:
-        left, right = self._left, self._right
-        rough = self._level(left, right, lowest, highest, finest=True)
+        return self._level(self._left, self._right, lowest, highest)
+
+    def _level(self, left: Bytes, right: Bytes, lowest: int, highest: int) -> Match:
+        finest = left is self._left
+        if not finest and highest - lowest <= LANES:
+            found = self._search(left, right, bands.whole_range(left.shape, lowest, highest))
+            drop_speckles(found.disparity, _COARSE_SPECKLE)
+            return found
+        coarse = self._level(_halved(left), _halved(right), lowest // 2, -(-highest // 2)).disparity
+        found = self._search(left, right, bands.around(coarse, lowest, highest))
+        drop_speckles(found.disparity, _SPECKLE if finest else _COARSE_SPECKLE)
+        if finest:
+            found = self._refined(found, lowest, highest)
+        if left.size > _LARGE_PX:
+            _inherit(found, (2 * coarse).clip(lowest, highest), left)
+        return found
+
+    def _refined(self, rough: Match, lowest: int, highest: int) -> Match:
         refined = Match(np.empty_like(rough.disparity), rough.confidence)
 
         def refine(rows: slice) -> None:
-            wider = _widened(rows, subpixel.MARGIN_ROWS, len(left))
+            wider = _widened(rows, subpixel.MARGIN_ROWS, len(self._left))
+            given = self._left[wider], self._right[wider], rough.disparity[wider]
             maps = refined.disparity[rows], refined.confidence[rows]
-            start = rows.start - wider.start
-            subpixel.refine(
-                left[wider], right[wider], rough.disparity[wider], start, (lowest, highest), *maps
-            )
+            subpixel.refine(*given, rows.start - wider.start, (lowest, highest), *maps)
 
-        self._in_strips(refine, len(left), "Refining")
+        self._in_strips(refine, len(self._left), "Refining")
         return refined
 
-    def _level(self, left: Bytes, right: Bytes, lowest: int, highest: int, finest: bool = False) -> Match:
+    def _search(self, left: Bytes, right: Bytes, searched: bands.Bands) -> Match:
         height, width = left.shape
-        if finest or highest - lowest > LANES:
-            coarse = self._level(_halved(left), _halved(right), lowest // 2, -(-highest // 2))
-            searched = bands.around(coarse.disparity, lowest, highest)
-        else:
-            searched = bands.whole_range(height, width, lowest, highest)
         found = Match(np.empty(left.shape, np.float32), np.empty(left.shape, np.float32))
 
         def search(rows: slice) -> None:
@@ -64,7 +75,6 @@ class Pyramid:
             paths.aggregate(own, other, band, rows.start - wider.start, self._room(), *maps)
 
         self._in_strips(search, height, f"Matching {width} x {height}")
-        drop_speckles(found.disparity, _SPECKLE if finest else _COARSE_SPECKLE)
         return found
 
     def _room(self) -> Bytes:
@@ -78,6 +88,15 @@ class Pyramid:
         edges = [height * index // count // 2 * 2 for index in range(count)] + [height]
         for done, _ in enumerate(self._spread(work, [slice(*ends) for ends in pairwise(edges)]), 1):
             self._progress(stage, done, count)
+
+
+def _inherit(found: Match, coarse: Floats32, image: Bytes) -> None:
+    """In a large image a plain wall is smooth across any window. There the coarse answer stands, untrusted."""
+    height, width = image.shape
+    darkest, brightest = cv2.erode(image, _WINDOW), cv2.dilate(image, _WINDOW)
+    faint = (brightest - darkest <= _FAINT) & (brightest < 255) & (brightest > 0)
+    doubled = cv2.resize(coarse, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)[:height, :width]
+    np.copyto(found.disparity, doubled, where=faint & np.isnan(found.disparity))
 
 
 def _widened(rows: slice, margin: int, height: int) -> slice:

@@ -18,9 +18,7 @@ _OPPOSITES = tuple((y, x) for y in (0, 2, 4) for x in (-4, -2, 0, 2, 4) if y or 
 _SAME_SURFACE_PX = np.float32(4)  # between two opposite neighbours, by way of the centre
 _LONGEST_STEP_PX = np.float32(0.75)
 _FINE, _WIDE = np.array([1, 2, 1], np.float32) / 4, np.full(7, 1 / 7, np.float32)
-_BLANK = np.float32(
-    0.05
-)  # a window's sum of squared slopes, in grey levels: less than one step of one level gives
+_BLANK = np.float32(0.05)  # a window's sum of squared slopes: less than a step of one grey level gives
 _XX, _XY, _YY, _XE, _YE, _EE, _SUMS = range(7)
 _ZERO, _HALF, _ONE, _TWO = np.array([0, 0.5, 1, 2], np.float32)
 
@@ -38,11 +36,12 @@ def refine(
     height, width = rough.shape
     own, other = _detail(left), _detail(right)
     gain = (cv2.norm(own, cv2.NORM_L1) + 1) / (cv2.norm(other, cv2.NORM_L1) + 1)
-    padded = cv2.copyMakeBorder(rough, *[_REACH] * 4, cv2.BORDER_CONSTANT, value=[np.nan])
+    padded = cv2.copyMakeBorder(rough, _REACH, _REACH, _REACH, _REACH, cv2.BORDER_CONSTANT, value=[np.nan])
     smooth = np.empty((height, width), np.float32)
     _smooth(np.asarray(padded, np.float32), smooth)
     rows = np.zeros((_SIDE + 3, _SUMS * (width + 2 * _REACH)), np.float32)
-    _step(own, other, np.float32(gain), smooth, start, rows, *map(np.float32, limits), disparity, confidence)
+    lowest, highest = np.float32(limits[0]), np.float32(limits[1])
+    _step(own, other, np.float32(gain), smooth, start, rows, lowest, highest, disparity, confidence)
 
 
 def _detail(image: Bytes) -> Floats32:
@@ -76,7 +75,13 @@ def _smooth(padded: Floats32, smooth: Floats32) -> None:
 
 @inlined
 def _products(
-    own: Floats32, other: Floats32, gain: float, y: int, disparity: Floats32, errors: Floats32, out: Floats32
+    own: Floats32,
+    other: Floats32,
+    gain: np.float32,
+    y: int,
+    disparity: Floats32,
+    errors: Floats32,
+    out: Floats32,
 ) -> None:
     height, width = own.shape
     above, level, below, theirs = own[max(y - 1, 0)], own[y], own[min(y + 1, height - 1)], other[y]
@@ -101,12 +106,12 @@ def _products(
 def _step(
     own: Floats32,
     other: Floats32,
-    gain: float,
+    gain: np.float32,
     smooth: Floats32,
     start: int,
     rows: Floats32,
-    lowest: float,
-    highest: float,
+    lowest: np.float32,
+    highest: np.float32,
     disparity: Floats32,
     confidence: Floats32,
 ) -> None:

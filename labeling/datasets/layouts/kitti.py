@@ -11,6 +11,7 @@ from calibration.formats.parsing.documents import read_document
 from calibration.formats.parsing.lines import Lines, number_lines
 from calibration.formats.tools.kitti.names import CAM_TO_CAM
 from calibration.formats.writing import calibration_texts
+from foundation.arrays import Pixels
 from labeling.datasets.dataset import Dataset, Frame, Geometry, files_by_stem
 from labeling.datasets.disparity_files import KITTI_SCALE, encode_disparity
 from labeling.datasets.folders import IMAGE_SUFFIXES, Entries, by_stem, entries
@@ -72,7 +73,7 @@ class Kitti:
         # As in KITTI's own, a pixel is occluded where its match falls outside the right image.
         visible = frame.disparity <= np.arange(frame.disparity.shape[1], dtype=np.float32)
         visible &= True if frame.non_occluded is None else frame.non_occluded
-        objects = None if frame.foreground is None else frame.foreground.astype(np.uint8)
+        objects: Pixels | None = None if frame.foreground is None else frame.foreground.astype(np.uint8)
         contents = [
             *replace(frame, foreground=objects).encoded(
                 self._folders, Geometry.of(place.drive.pair), KITTI_SCALE

@@ -68,7 +68,7 @@ def _values(path: Path, stored: Pixels, scale: float, settings: EvaluationSettin
         if scale > 0:
             return values
     else:
-        values = stored if scale == 1 else stored / np.float32(scale)
+        values = stored if scale == 1 else np.divide(stored, np.float32(scale))
     if settings.monocular == "inverse-depth":  # known only up to a shift, so any value is one
         return values
     negative, positive = np.count_nonzero(values < 0), np.count_nonzero(values > 0)
@@ -80,8 +80,7 @@ def _values(path: Path, stored: Pixels, scale: float, settings: EvaluationSettin
             f"{path} holds values up to {np.nanmax(values):.3g}, which are no disparities. Mark what is unknown "
             "with NaN or infinity."
         )
-    # A PFM has infinity for unknown, so there 0 is a value.
-    values[values < 0 if path.suffix.lower() == ".pfm" and not settings.monocular else values <= 0] = np.nan
+    values[values <= 0] = np.nan  # as in a PNG, so that a map scores the same in every format
     return values
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from foundation.arrays import Floats
+from foundation.arrays import Floats, Mask
 from labeling.datasets.categories import CATEGORIES
 from labeling.evaluation.scoring import tally as sums
 from labeling.evaluation.scoring.tally import Tally
@@ -18,10 +18,10 @@ _WINDOW_M = 4
 _ZONE = np.arange(sums.ZONES)
 _VISIBLE, _FRONT, _BACK = ((_ZONE & bit) > 0 for bit in (sums.NON_OCCLUDED, sums.FOREGROUND, sums.BACKGROUND))
 _MATERIAL = np.where(_ZONE & sums.HAS_MATERIAL, _ZONE >> sums.MATERIAL_SHIFT, -1)
-_PARTS = {
+_PARTS: dict[str, Mask] = {
     "background": _BACK,
     "foreground": _FRONT,
-    **{f"material_{each}": each == _MATERIAL for each in range(4)},
+    **{f"material_{each}": np.isin(_MATERIAL, each) for each in range(4)},
     "material_other": np.isin(_MATERIAL, (0, 1)),
     "material_tom": np.isin(_MATERIAL, (2, 3)),  # transparent or mirror
 }

@@ -72,7 +72,13 @@ class Truth:
 def tally(truth: Truth, predicted: Floats32, filled: Floats32) -> Tally:
     """`filled` is what is scored, with NaN as 0. `predicted` tells where the holes were."""
     sums, geometry = Tally(), truth.geometry or Geometry(np.inf, 1.0)
-    maps = (each.ravel() for each in (truth.disparity, predicted, filled, truth.zones, truth.categories))
+    maps = (
+        truth.disparity.ravel(),
+        predicted.ravel(),
+        filled.ravel(),
+        truth.zones.ravel(),
+        truth.categories.ravel(),
+    )
     product, offset_px = geometry.focal_px * geometry.baseline_m, geometry.offset_px
     _add_up(*maps, float(product), float(offset_px), sums.zones, sums.depths, sums.categories)
     return sums

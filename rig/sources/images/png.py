@@ -20,20 +20,25 @@ _WINDOW_BITS = 9  # in sensor noise, matches further back cost more bits than th
 
 def decode_sub_png(content: bytes) -> Pixels | None:
     """8-bit grey or BGR. None for any other file, or a damaged one, which is a general decoder's to judge."""
-    first_chunk = len(_START) + _HEADER.size
-    if not content.startswith(_START) or len(content) < first_chunk:
+    if (shape := plain_png_shape(content, bits=8)) is None:
         return None
-    width, height, bits, colour_type, methods = _HEADER.unpack_from(content, len(_START))
-    if bits != 8 or colour_type not in _CHANNELS or any(methods):
-        return None
-    if not (0 < width <= _LONGEST_SIDE and 0 < height <= _LONGEST_SIDE):
-        return None
-    pixels = np.empty((height, width, _CHANNELS[colour_type]), np.uint8)
+    pixels = np.empty(shape, np.uint8)
     try:
-        filled = _fill(pixels, memoryview(_image_data(memoryview(content), first_chunk)))
+        filled = _fill(pixels, memoryview(packed_rows(content)))
     except isal_zlib.error:  # type: ignore[misc]  # its stub does not say that this is an exception
         return None
     return (pixels if pixels.shape[2] == 3 else pixels[..., 0]) if filled else None
+
+
+def plain_png_shape(content: bytes, bits: int) -> tuple[int, int, int] | None:
+    """Height, width and channels, if this is a grey or RGB file of that depth, not interlaced and not huge."""
+    if not content.startswith(_START) or len(content) < len(_START) + _HEADER.size:
+        return None
+    width, height, found_bits, colour_type, methods = _HEADER.unpack_from(content, len(_START))
+    if found_bits != bits or colour_type not in _CHANNELS or any(methods):
+        return None
+    fits = 0 < width <= _LONGEST_SIDE and 0 < height <= _LONGEST_SIDE
+    return (height, width, _CHANNELS[colour_type]) if fits else None
 
 
 def encode_png(pixels: Pixels) -> bytes:
@@ -85,8 +90,9 @@ def _fill(pixels: Pixels, packed: memoryview) -> bool:
     return inflater.eof and top == len(pixels)
 
 
-def _image_data(content: memoryview, start: int) -> bytes:
+def packed_rows(file: bytes) -> bytes:
     """Empty if the file is cut off. The chunks' CRCs go unread, as the data has a checksum of its own."""
+    content, start = memoryview(file), len(_START) + _HEADER.size
     parts: list[memoryview] = []
     while start + 12 <= len(content):
         length, kind = struct.unpack_from(">I4s", content, start)
