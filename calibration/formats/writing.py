@@ -11,6 +11,7 @@ from calibration.formats.tools.kitti.writing import numbered_cameras, write_driv
 from calibration.formats.tools.mrcal import write_mrcal
 from calibration.formats.tools.opencv.writing import write_opencv
 from calibration.formats.tools.ros import write_ros
+from calibration.formats.tools.ros_launch import LAUNCH_FILE
 from foundation.errors import InputError, Refusal
 from foundation.names import check_sensor_name
 
@@ -40,7 +41,9 @@ _FORMATS = {
         ["names", "rectification"],
         (".yaml", ".yml", ".txt", ".ini"),
     ),
-    "kalibr": _Format("Kalibr", write_kalibr, [Lens("opencv", 4), FISHEYE], ["names", "imu", "time"]),
+    "kalibr": _Format(
+        "Kalibr", write_kalibr, [Lens("opencv", 4), FISHEYE], ["names", "lidar", "imu", "time"]
+    ),
     "opencv": _Format("OpenCV", write_opencv, [Lens("opencv", 12), FISHEYE], ["names", "rectification"]),
     "mrcal": _Format(
         "mrcal", write_mrcal, [Lens("opencv", 8), Lens("opencv", 12)], ["names"], (".cameramodel",)
@@ -81,7 +84,7 @@ def calibration_texts(
             f"{target.title} keeps each camera in a {suffix} file of its own. Name a folder, or choose one "
             "camera with --cameras."
         )
-    if lost := _losses(calibration, format_):
+    if lost := _losses(calibration, format_, LAUNCH_FILE in texts):
         notes.append(f"{target.title}'s files do not carry {'; '.join(lost)}.")
     return Written(texts, is_folder, refits, notes)
 
@@ -106,12 +109,12 @@ def _written_cameras(calibration: Calibration, format_: str) -> Sequence[str]:
     return calibration.main_pair() if format_ in ("drivingstereo", "opencv") and names[1:] else names
 
 
-def _losses(calibration: Calibration, format_: str) -> list[str]:
+def _losses(calibration: Calibration, format_: str, places_all: bool) -> list[str]:
     carries, cameras = _FORMATS[format_].carries, calibration.cameras.values()
     kept = [
         name
         for name, mount in calibration.mounts.items()
-        if mount.kind in carries and name == calibration.first_mount(mount.kind)
+        if places_all or (mount.kind in carries and name == calibration.first_mount(mount.kind))
     ]
     others = [name for name in calibration.mounts if name not in kept]
     timed = [name for name in kept if calibration.mounts[name].time_offset_s and "time" not in carries]

@@ -51,8 +51,10 @@ def read_kalibr(documents: Sequence[Document], facts: Facts) -> Calibration:
     }
     for place, T_cam_imu in zip(places, T_imus, strict=True):
         if T_cam_imu is not None:
-            sensors["imu"] = Mount("imu", place @ T_cam_imu, _time_offset_s(entries, facts.notes))
+            sensors["imu"] = Mount("imu", place @ T_cam_imu, _time_offset_s(entries, "imu", facts.notes))
             break
+    if (T_cam_lidar := _transform(entries[0], "T_cam_lidar")) is not None:
+        sensors["lidar"] = Mount("lidar", T_cam_lidar, _time_offset_s(entries, "lidar", facts.notes))
     return Calibration(sensors)
 
 
@@ -76,9 +78,9 @@ def _check_agreement(a: Floats | None, b: Floats | None, what: str) -> None:
             )
 
 
-def _time_offset_s(entries: Sequence[Entry], notes: list[str]) -> float:
+def _time_offset_s(entries: Sequence[Entry], kind: str, notes: list[str]) -> float:
     """Kalibr's shift takes camera time to IMU time, and ours goes the other way."""
-    stated = (entry.get("timeshift_cam_imu", None) for entry in entries)
+    stated = (entry.get(f"timeshift_cam_{kind}", None) for entry in entries)
     shifts = [float(shift.numbers()) for shift in stated if shift.value is not None] or [0.0]
     if spread := max(shifts) - min(shifts):
         notes.append(
@@ -105,7 +107,8 @@ def _camera(entry: Entry, where: str) -> Camera:
 
 def write_kalibr(calibration: Calibration, suffix: str, notes: list[str]) -> dict[str, str]:
     names = list(calibration.cameras)
-    imu = calibration.first_mount("imu")
+    # Kalibr has no LiDAR, and passes over the keys that are made for one here after the IMU's pattern.
+    mounts = {kind: mount for kind in ("imu", "lidar") if (mount := calibration.first_mount(kind))}
     chain: dict[str, dict[str, Any]] = {}
     for index, (name, camera) in enumerate(calibration.cameras.items()):
         chain[f"cam{index}"] = entry = {
@@ -122,9 +125,9 @@ def write_kalibr(calibration: Calibration, suffix: str, notes: list[str]) -> dic
         }
         if index:
             entry["T_cn_cnm1"] = calibration.T(name, names[index - 1]).tolist()
-        if imu:
-            entry["T_cam_imu"] = calibration.T(name, imu).tolist()
-            entry["timeshift_cam_imu"] = 0.0 - float(calibration.mounts[imu].time_offset_s)
+        for kind, mount in mounts.items():
+            entry[f"T_cam_{kind}"] = calibration.T(name, mount).tolist()
+            entry[f"timeshift_cam_{kind}"] = 0.0 - float(calibration.mounts[mount].time_offset_s)
     text = yaml.safe_dump(dict(chain), default_flow_style=None, width=1000, allow_unicode=True)
     return {"camchain.yaml": text}
 

@@ -23,6 +23,7 @@ from calibration.formats.tools.camera_info import (
     expressible_views,
     stated_rectification,
 )
+from calibration.formats.tools.ros_launch import LAUNCH_FILE, launch_text
 from foundation.arrays import Floats
 from foundation.errors import InputError
 
@@ -168,7 +169,9 @@ def write_ros(calibration: Calibration, suffix: str, notes: list[str]) -> dict[s
             raise InputError("ost.txt cannot say that a lens is a fisheye. Name a folder, to get YAML files.")
         return ost
     texts = {f"{name}.yaml": _yaml_text(name, info) for name, info in infos.items()}
-    return texts if suffix in (".yaml", ".yml") else texts | ost
+    if suffix in (".yaml", ".yml"):
+        return texts
+    return texts | ost | ({LAUNCH_FILE: launch_text(calibration)} if calibration.mounts else {})
 
 
 def _yaml_text(name: str, info: CameraInfo) -> str:

@@ -1,6 +1,5 @@
 """What an export holds, and under which names."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ from calibration.calibration import Calibration, RectifiedView
 from calibration.formats.tools.camera_info import expressible_views
 from foundation.arrays import Integers, Table
 from foundation.errors import InputError
+from foundation.names import ros_frames
 from foundation.timescales import SECOND
 from rig.recordings.navigation import REACH_NS
 from rig.recordings.recording import MISSING, Recording
@@ -66,14 +66,7 @@ class Plan:
     def frames(self) -> dict[str, str]:
         """Each sensor's name as ROS allows it."""
         calibrated: Iterable[str] = self.calibration.sensors if self.calibration else ()
-        frames: dict[str, str] = {}
-        for name in dict.fromkeys([*self.recording.streams, *calibrated]):
-            frame = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
-            frame = frame if frame[:1].isalpha() else f"sensor_{frame}".rstrip("_")
-            while frame in (WORLD, *frames.values()):
-                frame += "_2"
-            frames[name] = frame
-        return frames
+        return ros_frames([*self.recording.streams, *calibrated], [WORLD])
 
     @cached_property
     def views(self) -> dict[str, RectifiedView]:

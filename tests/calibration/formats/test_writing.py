@@ -2,12 +2,14 @@
 
 import ast
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import cv2
 import numpy as np
 import pykitti
 import pytest
 import yaml
+from scipy.spatial.transform import Rotation
 
 from calibration.calibration import Calibration, Mount
 from calibration.cameras import Camera
@@ -73,7 +75,7 @@ def test_there_and_back_within_the_stated_error(tmp_path, format_, options):
     for name in MOUNTS:
         if name in back.sensors:
             assert back.T("right", name) == pytest.approx(truth.T("right", name), abs=1e-9)
-        else:
+        elif format_ != "ros":  # whose launch file is written, but not read
             assert any("position of" in note and name in note for note in done.notes)
 
 
@@ -107,6 +109,23 @@ def test_pyyaml_reads_kalibrs_chain(tmp_path, options):
     assert found == pytest.approx(seen(truth, "right"), abs=1e-8)
     assert np.array(second["T_cam_imu"]) == pytest.approx(truth.T("right", "imu"))
     assert (second["timeshift_cam_imu"], second["cam_overlaps"]) == (0.004, [0])
+    assert np.array(second["T_cam_lidar"]) == pytest.approx(truth.T("right", "lidar"))
+    assert second["timeshift_cam_lidar"] == -0.002
+
+
+def test_ros_gets_the_mounts_as_static_transforms(tmp_path):
+    truth = rig().renamed({"lidar": "roof-lidar"})
+    done = convert_calibration(truth, tmp_path / "out", "ros")
+    assert "position" not in done.notes[-1] and "time offset of roof-lidar, imu" in done.notes[-1]
+    nodes = ElementTree.parse(tmp_path / "out/transforms.launch").getroot()
+    for node, name in zip(nodes, ("right", "roof-lidar", "imu"), strict=True):
+        *numbers, parent, child = node.get("args").split()[1::2]
+        assert (parent, child) == ("left", name.replace("-", "_"))
+        shift, turn = np.split(np.array(numbers, float), [3])
+        found = Rotation.from_quat(turn).apply(POINTS) + shift
+        assert found == pytest.approx(transform_points(truth.T("left", name), POINTS), abs=1e-9)
+    single = convert_calibration(truth, tmp_path / "ost.txt", "ros")
+    assert "the position of roof-lidar, imu" in single.notes[-1]
 
 
 @pytest.mark.parametrize(
