@@ -53,7 +53,7 @@ def intervals(trials):
     with tempfile.TemporaryDirectory() as folder:
         path, scenery = Path(folder) / "poses.txt", roads.yard(0)
         for route in (roads.circuit_route, roads.figure_of_eight):
-            for seconds in (30, 120, 300):
+            for seconds in (60, 120, 300):
                 results = []
                 for seed in range(trials):
                     journey = Journey(scenery, route, imu_offset_s=0.0137, seed=seed)

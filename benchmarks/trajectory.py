@@ -26,6 +26,7 @@ def journeys():
     yield "gaps", town, GAPS
     yield "16-beams", replace(town, elevations_deg=np.linspace(-15, 15, 16)), range(75)
     yield "highway", Journey(roads.highway(0, 25), roads.straight_route(25)), range(75)
+    yield "portal", Journey(roads.highway_into_tunnel(0, 25, 40), roads.straight_route(25)), range(75)
     yield "tunnel", Journey(roads.tunnel(0, 25), roads.straight_route(25)), range(75)
 
 

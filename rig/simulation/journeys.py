@@ -75,7 +75,7 @@ class Journey:
         shares, rings = (
             each.ravel() for each in np.meshgrid(turned, range(len(self.elevations_deg)), indexing="ij")
         )
-        up, around = np.radians(self.elevations_deg)[rings], -2 * np.pi * shares
+        up, around = np.radians(self.elevations_deg)[rings.astype(int)], -2 * np.pi * shares
         rays = np.column_stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
         T_imu_lidar = self.truth.T("imu", "lidar")
         times_s = (time_ns - START_NS) / SECOND + self.lidar_offset_s + shares * _SWEEP_S

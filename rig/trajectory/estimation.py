@@ -31,7 +31,7 @@ LONGEST_GAP_NS = 1500 * MILLISECOND  # between scans that are still registered t
 _SHARED_SCANS = 5  # that a stretch borrows from each neighbour, so that its ends are as good as its middle
 # Before a run's first scan and after its last: a whole sweep, and a camera's lag.
 _REACH_NS = 160 * MILLISECOND
-_METHOD = b"2"  # changes when a cached piece would no longer be what this code finds
+_METHOD = b"3"  # changes when a cached piece would no longer be what this code finds
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Other ways to drive than the circuit at its own pace, and the places for them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,7 @@ Route = Callable[[Floats], Floats]
 _CONCRETE = Material(grey(0.45))
 _GROUND = upright(Shape.BLOCK, (4000.0, 4000.0, 1.0), _CONCRETE, (0.0, 0.0, -1.0))
 _ROAD_M = -100, 700
+_LENGTH_M = 3000.0  # of barriers and walls
 
 
 def circuit_route(times_s: Floats) -> Floats:
@@ -62,8 +64,16 @@ def highway(seed: int, speed_mps: float) -> Scenery:
 
 def tunnel(seed: int, speed_mps: float) -> Scenery:
     """Bare walls, so that nothing but the traffic faces along it."""
-    solids = [_GROUND, _along(-3.5, 1.0, 5.0), _along(10.0, 1.0, 5.0), _along(3.0, 15.0, 1.0, base_m=4.6)]
-    return Scenery(solids, _traffic(np.random.default_rng(seed), speed_mps))
+    return Scenery([_GROUND, *_tube()], _traffic(np.random.default_rng(seed), speed_mps))
+
+
+def highway_into_tunnel(seed: int, speed_mps: float, portal_m: float) -> Scenery:
+    open_road = highway(seed, speed_mps)
+    return replace(open_road, fixed=[*open_road.fixed, *_stood(_tube(), portal_m + _LENGTH_M / 2, 1)])
+
+
+def _tube() -> list[Solid]:
+    return [_along(-3.5, 1.0, 5.0), _along(10.0, 1.0, 5.0), _along(3.0, 15.0, 1.0, base_m=4.6)]
 
 
 def _swaying(T_world_level: Floats, times_s: Floats) -> Floats:
@@ -74,7 +84,7 @@ def _swaying(T_world_level: Floats, times_s: Floats) -> Floats:
 
 
 def _along(north_m: float, width_m: float, height_m: float, base_m: float = 0.0) -> Solid:
-    return upright(Shape.BLOCK, (3000.0, width_m, height_m), _CONCRETE, (0.0, north_m, base_m))
+    return upright(Shape.BLOCK, (_LENGTH_M, width_m, height_m), _CONCRETE, (0.0, north_m, base_m))
 
 
 def _stood(solids: list[Solid], place: complex, heading: complex) -> list[Solid]:

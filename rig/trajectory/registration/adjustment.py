@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from calibration.geometry import adjoint, invert, make_transform, motions, steps_of
-from foundation.arrays import Floats
+from foundation.arrays import Floats, Integers, Mask
 from rig.trajectory.deskewing import moved, sweep_instants
 from rig.trajectory.registration.matching import Agreement, Target, compare
 from rig.trajectory.registration.patches import Patches
@@ -46,11 +46,14 @@ def adjust(
     """
     for lags, slack_m, most in _ROUNDS:
         curvature, gradient = _beliefs(spline, reckoned)
-        overlaps = _add_scans(spline, patches, scans_s, lags, slack_m, most, curvature, gradient)
+        overlaps, firm = _add_scans(spline, patches, scans_s, lags, slack_m, most, curvature, gradient)
         factor = linalg.cho_factor(curvature, check_finite=False)
         twists = -linalg.cho_solve(factor, gradient, check_finite=False).reshape(-1, 6, 1)
         spline = Spline(spline.controls @ motions((adjoint(invert(spline.controls)) @ twists)[..., 0]))
-    return spline.controls, _sigmas(spline, scans_s, factor), overlaps
+    sigmas = _sigmas(spline, scans_s, factor)
+    told = np.isfinite(reckoned[spline.blend(scans_s)[0][:, 1]]).all(axis=(1, 2))
+    sigmas[:, 1] = np.maximum(sigmas[:, 1], _coasting_m(scans_s, firm | told))
+    return spline.controls, sigmas, overlaps
 
 
 def _add_scans(
@@ -62,12 +65,12 @@ def _add_scans(
     most: int,
     curvature: Floats,
     gradient: Floats,
-) -> Floats:
-    """Add what the scans say to the equations, and give each scan's best overlap."""
-    overlaps = np.zeros(len(patches))
+) -> tuple[Floats, Mask]:
+    """Add what the scans say to the equations. Give each scan's best overlap, and whether its step is held."""
+    overlaps, firm = np.zeros(len(patches)), np.zeros(len(patches), bool)
     pairs = np.array([(index + lag, index) for index in range(len(patches)) for lag in lags])
     if not len(pairs := pairs[pairs[:, 0] < len(patches)]):
-        return overlaps
+        return overlaps, firm
     instants_s = np.array([sweep_instants(each.offsets_s) for each in patches])
     placed = list(map(_placed, patches, instants_s, spline.at(scans_s[:, None] + instants_s)))
     sources, targets = [each.thinned(most) for each in placed], [Target.of(each, _REACH_M) for each in placed]
@@ -78,6 +81,9 @@ def _add_scans(
     )
     shares = agreement.count / np.array([max(len(each), 100) for each in sources])[pairs[:, 0]]
     np.maximum.at(overlaps, pairs, shares[:, None])
+    for later, earlier in pairs[agreement.firm & (shares > _LEAST_OVERLAP)]:
+        firm[earlier + 1 : later + 1] = True
+    firm[0] = firm[1]
 
     curvatures, gradients = agreement.equations()
     T_pivot_stretch = make_transform(np.tile(np.eye(3), (len(pairs), 1, 1)), -pivots[pairs[:, 0]])
@@ -92,10 +98,10 @@ def _add_scans(
     blocks = _scatter(*crossed, count**2) @ curvatures
     curvature += blocks.reshape(count, count, 6, 6).transpose(0, 2, 1, 3).reshape(curvature.shape)
     gradient += (_scatter(controls, weights, count) @ gradients).ravel()
-    return overlaps
+    return overlaps, firm
 
 
-def _scatter(rows: np.ndarray, weights: Floats, size: int) -> sparse.csc_array:
+def _scatter(rows: Integers, weights: Floats, size: int) -> sparse.csc_array:
     """The matrix that adds item i, times each of `weights[i]`, to each of `rows[i]`."""
     starts = np.arange(len(rows) + 1) * rows[0].size
     return sparse.csc_array((weights.ravel(), rows.ravel(), starts), shape=(size, len(rows)))
@@ -159,3 +165,14 @@ def _sigmas(spline: Spline, scans_s: Floats, factor: tuple[Floats, bool]) -> Flo
     )
     sigmas[np.append(jolts, jolts + 1)] = np.inf
     return sigmas
+
+
+def _coasting_m(scans_s: Floats, known: Mask) -> Floats:
+    """How wrong each step may be for want of a speed, which is carried over from the nearest known step.
+
+    The equations understate this: each pair finds the open direction a little differently, so together they
+    seem to close it.
+    """
+    since_s = np.abs(scans_s[:, None] - scans_s[known]).min(axis=1, initial=np.inf)
+    speeds_mps = np.minimum(since_s * _ACCELERATIONS[3] / KNOT_S**2, _SPEEDS[3] / KNOT_S)
+    return np.asarray(speeds_mps * np.diff(scans_s, prepend=scans_s[0] - KNOT_S))

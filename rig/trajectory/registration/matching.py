@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from foundation.arrays import Floats, Floats32
+from foundation.arrays import Floats, Floats32, Mask
 from foundation.compiled import kernel
 from rig.trajectory.registration.patches import Patches
 
@@ -55,19 +55,30 @@ class Agreement:
         """(..., sectors, 2): the mean time within each of the two scans."""
         return self.products[..., _ONE, _TIMES] / (self.products[..., _ONE, _ONE, None] + 1e-30)
 
+    @property
+    def firm(self) -> Mask:
+        """Whether geometry leaves no motion open."""
+        return np.asarray(self._directions()[1].all(axis=-1))
+
     def equations(self) -> tuple[Floats, Floats]:
-        """Curvatures (..., sectors, 6, 6) and gradients, silent on the motions that geometry leaves open.
+        """Curvatures (..., sectors, 6, 6) and gradients, silent on the motions that geometry leaves open."""
+        directions, held = self._directions()
+        kept = (directions * held[..., None, :]) @ directions.mT * _LEVERS / _LEVERS[:, None]
+        keep = kept[..., None, :, :]
+        gradients = keep.mT @ self.products[..., :6, _MISS, None]
+        return keep.mT @ self.products[..., :6, :6] @ keep, gradients[..., 0]
+
+    def _directions(self) -> tuple[Floats, Mask]:
+        """Six motions as columns, and which of them the surfaces hold.
 
         Noisy normals seem to resist sliding along a tunnel. A direction counts only if it is held much more
         firmly than that noise explains.
         """
         total = self.products.sum(axis=-3)
         firmness, directions = np.linalg.eigh(total[..., :6, :6] / np.outer(_LEVERS, _LEVERS))
-        held = firmness > (4 * total[..., _TILT, _TILT] + 5e-4 * total[..., _ONE, _ONE])[..., None]
-        kept = (directions * held[..., None, :]) @ directions.mT * _LEVERS / _LEVERS[:, None]
-        keep = kept[..., None, :, :]
-        gradients = keep.mT @ self.products[..., :6, _MISS, None]
-        return keep.mT @ self.products[..., :6, :6] @ keep, gradients[..., 0]
+        return directions, firmness > (4 * total[..., _TILT, _TILT] + 5e-4 * total[..., _ONE, _ONE])[
+            ..., None
+        ]
 
 
 def compare(

@@ -68,7 +68,7 @@ class Struck:
 def strike(rays: Rays, T_board_lidar: Floats, sheet: Print) -> Struck | str:
     """The board's points, about where they are expected, or why there are none."""
     places, behind_m = rays.on_board(T_board_lidar, sheet)
-    inside = (np.abs(places) < sheet.halves_m).all(axis=1)
+    inside = np.asarray((np.abs(places) < sheet.halves_m).all(axis=1))
     if inside.sum() < LEAST_POINTS or _width_m(places[inside]) < 0.06 * sheet.radius_m:
         return OUT_OF_VIEW
     terms = np.column_stack([np.ones(len(rays)), places])
