@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from foundation.errors import InputError
 from foundation.progress import Progress
 from ui.cli.console import AsJson, Frames, LaserTable, Overwrite, Source
 from ui.cli.mounting import Output, Report, Start, run_mount_job
@@ -41,6 +40,8 @@ def calibrate_lidar(
             from rig.jobs.mounting.lidar_board import calibrate_lidar_with_board
 
             return calibrate_lidar_with_board(recording, board, given, lidar, frames, progress=progress)
-        raise InputError("Give --board.")
+        from rig.jobs.mounting.lidar_scene import calibrate_lidar_from_scene
+
+        return calibrate_lidar_from_scene(recording, given, lidar, frames, progress)
 
     run_mount_job(job, source, output, start, report, overwrite, as_json, laser_table)

@@ -1,0 +1,247 @@
+"""Whether a calibration holds, by the evidence of a scene."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from calibration.calibration import Calibration
+from calibration.mounting.result import Change, MountResult, Residual, SolvedSensor
+from calibration.mounting.scene.evidence import SceneEvidence
+from calibration.mounting.scene.judging.departures import (
+    Departure,
+    Reading,
+    blame,
+    corrected,
+    read_departures,
+)
+from calibration.mounting.scene.judging.scores import overlays, residuals
+from calibration.mounting.scene.judging.tolerances import Tolerance, tolerance_for
+from calibration.mounting.scene.judging.trust import misfit_rad, widest
+from foundation.arrays import Floats
+
+Verdict = Literal["holds", "moved", "cannot tell"]
+ROUGH_ROWS_PX = 1.0  # at a focal length of up to 1000 px
+_BLIND_RAD = np.radians(0.15)  # a standard deviation, beyond which a turn counts as unseen
+_HALVES_EXCESS = 2.0  # half of the frames are noisier, and are tested twice
+_LEAST_IN_A_HALF = 3
+_SKEW_DEG, _SKEW_M = 1.5, 0.5  # what a sweep at motorway speed may pass for
+_HOW_TO_SEE = "Face a lit scene with things at several distances, such as a street."
+
+
+@dataclass(frozen=True, eq=False)
+class SensorVerdict:
+    verdict: Verdict
+    text: str
+    change: Change | None = None  # from the calibration to what the scene says, along the sensor's own axes
+    noticeable_deg: float | None = None  # the least turn that would have been caught
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        change = self.change
+        amounts = change and {
+            "angle_deg": change.angle_deg,
+            "distance_m": change.distance_m,
+            "rotation_deg": change.rotation_deg.tolist(),
+            "translation_m": change.translation_m.tolist(),
+            "time_offset_s": change.time_offset_s,
+        }
+        return {
+            "verdict": self.verdict,
+            "text": self.text,
+            "change": amounts,
+            "noticeable_deg": self.noticeable_deg,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Verification:
+    sensors: Mapping[str, SensorVerdict]
+    faults: Sequence[str] = ()  # what is wrong that no single pose would put right
+    residuals: Sequence[Residual] = ()
+    frames: Sequence[int] = ()
+    tolerance: Tolerance | None = None
+    result: MountResult | None = None  # before and after, for a report
+    notes: Sequence[str] = field(default_factory=list)
+
+    @property
+    def moved(self) -> list[str]:
+        return [name for name, each in self.sensors.items() if each.verdict == "moved"]
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.moved or self.faults:
+            return "moved"
+        return "holds" if {each.verdict for each in self.sensors.values()} == {"holds"} else "cannot tell"
+
+    @property
+    def holds(self) -> bool:
+        return self.verdict == "holds"
+
+    @property
+    def corrected(self) -> Calibration | None:
+        """The calibration with the sensors that moved put right, if that is all it takes."""
+        return self.result.calibration if self.result and self.moved and not self.faults else None
+
+    @property
+    def sentence(self) -> str:
+        """The verdict and its reasons."""
+        if self.holds:
+            return "The calibration holds."
+        reasons = dict.fromkeys(each.text for each in self.sensors.values() if each.verdict == self.verdict)
+        opening = "The calibration does not hold." if self.verdict == "moved" else "Cannot tell."
+        return " ".join([opening, *reasons, *self.faults])
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict,
+            "holds": self.holds,
+            "moved": self.moved,
+            "text": self.sentence,
+            "sensors": {name: each.summary for name, each in self.sensors.items()},
+            "residuals": [{"name": e.name, "given_px": e.before, "best_px": e.after} for e in self.residuals],
+            "frames_used": list(self.frames),
+            "tolerance": self.tolerance and asdict(self.tolerance),
+            "notes": list(self.notes),
+        }
+
+
+def cannot_tell(names: Sequence[str], reason: str) -> Verification:
+    return Verification(dict.fromkeys(names, SensorVerdict("cannot tell", reason)))
+
+
+def judge(evidence: SceneEvidence, given: Calibration) -> Verification:
+    names = [*dict.fromkeys(name for pair in evidence.rows for name in pair), *filter(None, [evidence.lidar])]
+    if not evidence.views:
+        return cannot_tell(names, f"{why_no_lidar(evidence)} {_HOW_TO_SEE}")
+    solved = evidence.solve(given)
+    misfit = misfit_rad(solved)
+    tolerance = tolerance_for(given, evidence.placed_lidar, misfit)
+    first = read_departures(evidence, given, solved, tolerance, misfit)
+    reading, either = blame(evidence, given, first, tolerance, misfit)
+    sensors = {name: _sensor_verdict(evidence, reading, name, either) for name in names}
+    moved = [name for name in reading.moved if sensors[name].verdict == "moved"]
+    scores = residuals(evidence, given, reading.solved.calibration, leave_out=False)
+    faults = list(_faults(evidence, given, scores[0], tolerance, misfit))
+    frames = [evidence.shots[view].frame for view in evidence.views]
+    after = corrected(given, reading, moved, tolerance)
+    notes = list(_notes(evidence, given, after))
+    verification = Verification(sensors, faults, scores, frames, tolerance, None, notes)
+    result = MountResult(
+        "verify",
+        after,
+        given,
+        {name: SolvedSensor(camera_covariance(reading.departures[name])) for name in moved},
+        scores,
+        facts=[verification.sentence],
+        notes=notes,
+        doubts=faults,
+        overlays=list(overlays(evidence, given, after)),
+    )
+    return replace(verification, result=result)
+
+
+def camera_covariance(departure: Departure) -> Floats:
+    """With rows for a shift, which a camera's departure lacks."""
+    return np.pad(departure.covariance, (0, max(6 - len(departure.covariance), 0)))
+
+
+def why_no_lidar(evidence: SceneEvidence) -> str:
+    first, second = evidence.pair
+    if not evidence.views:
+        return f"'{first}' and '{second}' show too little texture in common, as before a blank wall or in the dark."
+    if evidence.agreement is None:
+        return f"The scans of '{evidence.lidar}' hold no points."
+    return (
+        f"At the best pose found, the depths of '{evidence.lidar}' and of the pair agree on only "
+        f"{evidence.agreement:.0%} of the upright surfaces. Either few are in view, or the scans do not belong to "
+        "the images, or the cameras' calibration is wrong."
+    )
+
+
+def _sensor_verdict(evidence: SceneEvidence, reading: Reading, name: str, either: bool) -> SensorVerdict:
+    is_lidar, anchor = name == evidence.lidar, reading.solved.anchor
+    if name == anchor:
+        return SensorVerdict("holds", f"'{name}' is what the others are measured from.")
+    if name not in reading.departures:
+        blank = f"'{name}' shows too little texture in common with the other cameras."
+        return SensorVerdict("cannot tell", why_no_lidar(evidence) if is_lidar else blank)
+    departure = reading.departures[name]
+    step = np.append(departure.likely_step, np.zeros(7))
+    change = Change(np.degrees(step[:3]), step[3:6], float(step[6]))
+    noticeable_deg = float(np.degrees(departure.noticeable_rad))
+    verdict: Verdict = "moved" if departure.moved else "holds"
+    amounts = _amounts(change, departure, is_lidar)
+    who = f"'{name}' (or '{anchor}', the other way)" if either and name in evidence.pair else f"'{name}'"
+    text = f"{who} has {amounts}."
+    if not departure.moved:
+        # Without a LiDAR a pair's yaw is not expected to show, and a note says so.
+        seen = departure.covariance[:3, :3]
+        sigma_rad = widest(seen) if is_lidar else np.sqrt(np.linalg.eigvalsh(seen)[1])
+        text = (
+            f"'{name}' is within {change.angle_deg:.3f}°; a turn of {noticeable_deg:.2f}° would have shown."
+        )
+        if sigma_rad > _BLIND_RAD:
+            verdict, text = "cannot tell", f"The scene is too plain to show a turn of '{name}'. {_HOW_TO_SEE}"
+    elif is_lidar and evidence.may_be_skewed and change.angle_deg < _SKEW_DEG and change.distance_m < _SKEW_M:
+        verdict = "cannot tell"
+        text = f"{who} seems to have {amounts}, but so it would on the move, since its points have no times."
+    return SensorVerdict(verdict, text, change, noticeable_deg)
+
+
+def _amounts(change: Change, departure: Departure, is_lidar: bool) -> str:
+    x, y, z = change.rotation_deg
+    roll, pitch, yaw = (x, y, z) if is_lidar else (z, -x, -y)
+    parts = [f"turned by {change.angle_deg:.2f}° (roll {roll:+.2f}°, pitch {pitch:+.2f}°, yaw {yaw:+.2f}°)"]
+    parts = parts * departure.turned
+    if departure.shifted:
+        shares = np.abs(departure.likely_step / departure.allowed)
+        by_place, by_clock = float(np.linalg.norm(shares[3:6])), float(shares[6:].sum())
+        if by_place > min(by_clock, 1):
+            parts.append(f"shifted by {1000 * change.distance_m:.0f} mm")
+        if by_clock > min(by_place, 1):
+            parts.append(f"a clock that is off by {1000 * change.time_offset_s:+.1f} ms")
+    return " and ".join(parts)
+
+
+def _faults(
+    evidence: SceneEvidence,
+    given: Calibration,
+    rows: Residual,
+    tolerance: Tolerance,
+    misfit: float,
+) -> Iterator[str]:
+    first, second = evidence.pair
+    if rows.after > ROUGH_ROWS_PX * max(given.cameras[first].K[0, 0] / 1000, 1):
+        yield (
+            f"However '{first}' and '{second}' are turned, their rows stay {rows.after:.1f} px apart. A lens has "
+            "changed, or the calibration is another rig's. Run `stereorig calibrate cameras`."
+        )
+        return
+    if len(evidence.views) < 2 * _LEAST_IN_A_HALF:
+        return
+    halves = [each.tolist() for each in np.array_split(evidence.views, 2)]
+    early, late = (
+        read_departures(evidence, given, evidence.solve(given, views=half), tolerance, misfit).departures
+        if set(half) & set(evidence.depths.get(evidence.pair, half))
+        else {}
+        for half in halves
+    )
+    for name in (name for name in early if name in late):
+        a, b = early[name], late[name]
+        between = Departure(b.step - a.step, a.covariance + b.covariance, a.allowed)
+        if between.excess() > _HALVES_EXCESS:
+            start, end = (evidence.shots[view].frame for view in (halves[0][0], halves[1][-1]))
+            yield (
+                f"'{name}' turned against '{first}' by about {np.degrees(np.linalg.norm(between.step[:3])):.2f}° "
+                f"between frames {start} and {end}. Fix its mount, and verify each part with --frames."
+            )
+
+
+def _notes(evidence: SceneEvidence, given: Calibration, after: Calibration) -> Iterator[str]:
+    if evidence.lidar is None:
+        yield "Without a LiDAR the pair's yaw, which shifts every disparity, shows only faintly."
+    if given.rectified and not all(after.are_parallel(evidence.pair[0], name) for name in evidence.cameras):
+        yield "The images were rectified with a calibration that is off. Rectify the raw ones again."

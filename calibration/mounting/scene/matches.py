@@ -1,0 +1,45 @@
+"""What was matched in one frame set. Nothing in it depends on where the sensors are thought to be."""
+
+from dataclasses import dataclass
+
+from foundation.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    sigmas: Floats  # (N,): the standard deviation expected of each miss, in radians
+
+    def __len__(self) -> int:
+        return len(self.sigmas)
+
+
+@dataclass(frozen=True, eq=False)
+class RowMatches(Matches):
+    """Unit rays (N, 3) to the same corners, each in its camera's frame."""
+
+    first: Floats
+    second: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class DepthMatches(RowMatches):
+    """Rays to points on the LiDAR's planes, which are in its frame at the images' instant, by their stamps."""
+
+    centres: Floats
+    normals: Floats
+    velocities: Floats  # (N, 3): how far a second of time offset moves each centre
+    wobble: Floats  # (N,): the standard deviation of each normal, in radians
+    disparity_sigmas: Floats  # (N,): `sigmas` as disparities, in radians
+    columns: Floats  # (N,): from -1 to 1 across the working image
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeMatches(Matches):
+    """Image edges, as the normals of planes through the camera, and the LiDAR's points that belong on them."""
+
+    planes: Floats
+    centres: Floats
+    velocities: Floats
+    swelling: (
+        Floats  # (N, 3): how far each point stands out from its object, for a radian of the beam's width
+    )

@@ -1,0 +1,130 @@
+"""A LiDAR's pose and clock from the evidence of a drive, with what may be said of them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from calibration.calibration import Calibration
+from calibration.mounting.result import Change, MountResult, SolvedSensor, Undetermined
+from calibration.mounting.scene.evidence import SceneEvidence, SceneFit
+from calibration.mounting.scene.judging.departures import SIGMAS, Reading, corrected, read_departures
+from calibration.mounting.scene.judging.scores import overlays, residuals
+from calibration.mounting.scene.judging.tolerances import tolerance_for
+from calibration.mounting.scene.judging.trust import lidar_covariance, misfit_rad
+from calibration.mounting.scene.judging.verification import ROUGH_ROWS_PX, camera_covariance, why_no_lidar
+from foundation.errors import Refusal
+
+HOW_TO_DRIVE = "Drive by daylight past buildings, parked cars and poles, with a turn and a change of speed."
+# Halves of 95 % intervals, in degrees and metres.
+_WORTH_IMPROVING = 0.1, 0.03
+_DOUBTFUL = 0.3, 0.08
+_USELESS = 1.0, 0.25
+_OFFSET_SHOWS_S = 0.002  # a standard deviation
+_USUAL_RANGE_M = 10.0  # at which a misfit passes for a shift
+_IMU_FOLLOWS_DEG = 0.2
+
+
+def solve_lidar(evidence: SceneEvidence, given: Calibration) -> MountResult:
+    """The cameras stay as given, unless they have plainly turned against each other."""
+    if (lidar := evidence.placed_lidar) is None:
+        raise Refusal(f"'{evidence.lidar}' could not be placed. {why_no_lidar(evidence)} {HOW_TO_DRIVE}")
+    solved, timed = _with_clock_if_it_shows(evidence, given, lidar)
+    misfit, covariance = misfit_rad(solved), lidar_covariance(solved, lidar)
+    hidden = misfit * np.repeat([1, _USUAL_RANGE_M, 0], [3, 3, 1])[: len(covariance)]
+    held = [] if timed else [Undetermined("time_offset", "time offset")]
+    sensors = {lidar: SolvedSensor(covariance + np.diag(hidden**2), held)}
+    if _exceeds(sensors[lidar], _USELESS):
+        raise Refusal(f"{_looseness(lidar, sensors[lidar])} {HOW_TO_DRIVE}")
+    tolerance = tolerance_for(given, None, misfit)
+    reading = read_departures(evidence, given, solved, tolerance, misfit)
+    turned = [name for name in reading.moved if name != lidar]
+    cameras = corrected(given, reading, turned, tolerance)
+    result = replace(cameras, sensors={**cameras.sensors, lidar: solved.calibration.mounts[lidar]})
+    sensors |= {name: SolvedSensor(camera_covariance(reading.departures[name])) for name in turned}
+    scores = residuals(evidence, given, solved.calibration, leave_out=True, timed=timed)
+    doubts = [_looseness(lidar, sensors[lidar])] * _exceeds(sensors[lidar], _DOUBTFUL)
+    if scores[0].after > ROUGH_ROWS_PX * max(given.cameras[evidence.pair[0]].K[0, 0] / 1000, 1):
+        doubts.append(f"The pair's rows stay {scores[0].after:.1f} px apart. Calibrate the cameras again.")
+    yaw_deg, offset_px = _yaw_error(evidence, given, reading)
+    return MountResult(
+        "lidar_scene",
+        result,
+        given,
+        sensors,
+        scores,
+        facts=list(_facts(evidence, yaw_deg, offset_px, bool(turned), misfit)),
+        notes=list(_notes(evidence, given, result, lidar)),
+        advice=[HOW_TO_DRIVE] * (not timed or _exceeds(sensors[lidar], _WORTH_IMPROVING)),
+        doubts=doubts,
+        details={
+            "frames_used": [evidence.shots[view].frame for view in evidence.depths[evidence.pair]],
+            "agreement": evidence.agreement,
+            "stereo_yaw_error_deg": yaw_deg,
+            "disparity_offset_px": offset_px,
+            "misfit_deg": np.degrees(misfit),
+        },
+        overlays=list(overlays(evidence, given, result)),
+    )
+
+
+def _with_clock_if_it_shows(evidence: SceneEvidence, given: Calibration, lidar: str) -> tuple[SceneFit, bool]:
+    """At a steady speed on a straight road, a time offset is just a shift."""
+    if evidence.timed:
+        solved = evidence.solve(given)
+        sigma_s = np.sqrt(lidar_covariance(solved, lidar)[-1, -1])
+        given_s = given.mounts[lidar].time_offset_s if lidar in given.mounts else 0.0
+        if sigma_s < max(
+            _OFFSET_SHOWS_S, abs(solved.calibration.mounts[lidar].time_offset_s - given_s) / SIGMAS
+        ):
+            return solved, True
+    return evidence.solve(given, timed=False), False
+
+
+def _yaw_error(evidence: SceneEvidence, given: Calibration, reading: Reading) -> tuple[float, float]:
+    """By how much the second camera looks further inwards than given, and what that adds to each disparity."""
+    first, second = evidence.pair
+    axis = np.cross(given.T(second, first)[:3, 3], [0, 0, 1])
+    inwards_rad = -float(reading.departures[second].step @ axis / np.linalg.norm(axis))
+    return float(np.degrees(inwards_rad)), -inwards_rad * float(given.cameras[first].K[0, 0])
+
+
+def _exceeds(sensor: SolvedSensor, limits: tuple[float, float]) -> bool:
+    return bool(sensor.rotation_95_deg.max() > limits[0] or sensor.translation_95_m.max() > limits[1])
+
+
+def _looseness(name: str, sensor: SolvedSensor) -> str:
+    degrees, millimetres = sensor.rotation_95_deg.max(), 1000 * sensor.translation_95_m.max()
+    return f"The scene leaves '{name}' uncertain by {degrees:.2f}° and {millimetres:.0f} mm."
+
+
+def _facts(
+    evidence: SceneEvidence, yaw_deg: float, offset_px: float, turned: bool, misfit: float
+) -> Iterator[str]:
+    depths = evidence.depths[evidence.pair]
+    edges = sum(len(each) for found in evidence.edges.values() for each in found.values())
+    yield (
+        f"Compared {sum(map(len, depths.values())):,} surface patches and {edges:,} edges in {len(depths)} frame "
+        f"sets. The two depths agree on {evidence.agreement:.0%} of the upright surfaces."
+    )
+    yield (
+        f"The pair's own yaw error is {abs(yaw_deg):.3f}° {'inwards' if yaw_deg > 0 else 'outwards'}, which adds "
+        f"{offset_px:+.2f} px to each disparity. The solve allows for it, and "
+        + (
+            f"corrects '{evidence.pair[1]}', which is out of tolerance."
+            if turned
+            else "leaves the cameras as given."
+        )
+    )
+    yield f"The lenses and lasers misfit their models by {np.degrees(misfit):.3f}°, which the intervals include."
+
+
+def _notes(evidence: SceneEvidence, given: Calibration, result: Calibration, lidar: str) -> Iterator[str]:
+    if lidar not in given.sensors:
+        return
+    if evidence.searched:
+        yield f"The given pose of '{lidar}' was too far off to start from, so it was searched for."
+    if (imu := given.first_mount("imu")) and Change.between(
+        given, result, lidar
+    ).angle_deg > _IMU_FOLLOWS_DEG:
+        yield f"'{imu}' stays where it was among the cameras. Run `stereorig calibrate imu` to place it anew."
