@@ -79,7 +79,7 @@ def _tube() -> list[Solid]:
 def _swaying(T_world_level: Floats, times_s: Floats) -> Floats:
     """With the roll, pitch and heave that the body has on the circuit."""
     on_circuit = circuit_route(times_s)
-    beneath = level_poses(on_circuit[:, :2, 3] @ [1, 1j], on_circuit[:, :2, 0] @ [1, 1j])
+    beneath = level_poses(*(np.asarray(on_circuit[:, :2, axis] @ [1, 1j], complex) for axis in (3, 0)))
     return T_world_level @ np.linalg.inv(beneath) @ on_circuit
 
 
@@ -96,7 +96,7 @@ def _traffic(
 ) -> Movers:
     """One lane overtakes, and one comes towards us."""
     starts = np.append(np.arange(-90, 60, 30) + 1j * lanes_m[0], np.arange(30, 800, 70) + 1j * lanes_m[1])
-    speeds = np.where(starts.imag == lanes_m[0], 1.2, -1.0) * speed_mps + 0j
+    speeds = np.where(starts.imag == lanes_m[0], 1.2 * speed_mps, -speed_mps).astype(complex)
     return Movers(
         [random_vehicle(random) for _ in starts], lambda time_s: level_poses(starts + speeds * time_s, speeds)
     )

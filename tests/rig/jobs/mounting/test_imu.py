@@ -1,0 +1,118 @@
+"""`calibrate imu` against the simulator's truth and KITTI's file."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+import stereorig
+from calibration.calibration import Calibration
+from calibration.geometry import invert, motions, steps_of
+from foundation.errors import InputError, Refusal
+from rig.simulation.journeys import START_NS, Journey
+from rig.simulation.world import roads
+
+EIGHTS = Journey(roads.yard(0), roads.figure_of_eight, imu_offset_s=0.0137)
+
+
+def error_of(result, truth):
+    return steps_of(invert(truth.T("lidar", "imu")) @ result.solved.T("lidar", "imu"))
+
+
+def held(result):
+    return [each.name for each in result.sensors["imu"].undetermined]
+
+
+def poses_file(folder, journey, seconds):
+    """As TUM's format has them."""
+    times_s = np.arange(10 * seconds) / 10
+    poses = journey.T_world_lidar(times_s)
+    rows = np.column_stack(
+        [START_NS / 1e9 + times_s, poses[:, :3, 3], Rotation.from_matrix(poses[:, :3, :3]).as_quat()]
+    )
+    np.savetxt(folder / "poses.txt", rows, "%.9f", header="time x y z qx qy qz qw")
+    return folder / "poses.txt"
+
+
+def test_from_scans_with_no_first_guess():
+    journey = replace(EIGHTS, elevations_deg=np.linspace(-15, 5, 16), columns=600, imu_errors=0.1)
+    truth = journey.truth
+    start, height_m = Calibration({"lidar": truth.mounts["lidar"]}), truth.T("imu", "lidar")[2, 3]
+    result = stereorig.calibrate_imu(journey.recording(range(30, 130)), start, lidar_height_m=height_m)
+    error = error_of(result, truth)
+    assert result.sound and held(result) == ["height"]
+    assert np.degrees(np.linalg.norm(error[:3])) < 0.05 and np.linalg.norm(error[3:]) < 0.02
+    assert result.solved.mounts["imu"].time_offset_s == pytest.approx(0.0137, abs=1e-3)
+
+
+def test_intervals_cover_a_real_units_errors_and_height_is_held(tmp_path):
+    truth = EIGHTS.truth
+    imu = truth.mounts["imu"]
+    wrong = replace(
+        imu, T_rig_sensor=imu.T_rig_sensor @ motions(np.array([0, 0, 3, 0.4, -0.3, 0.25])), time_offset_s=0.7
+    )
+    start = Calibration({**truth.mounts, "imu": wrong})
+    result = stereorig.calibrate_imu(
+        EIGHTS.recording(range(600)), start, trajectory=poses_file(tmp_path, EIGHTS, 60)
+    )
+    error, sensor = error_of(result, truth), result.sensors["imu"]
+    assert (np.degrees(np.abs(error[:3])) < np.minimum(sensor.rotation_95_deg, 0.05)).all()
+    assert (np.abs(error[3:5]) < np.minimum(sensor.translation_95_m[:2], 0.02)).all()
+    assert abs(result.solved.mounts["imu"].time_offset_s - 0.0137) < sensor.time_offset_95_s
+    assert error[5] == pytest.approx(0.25, abs=0.005) and "--lidar-height" in result.advice[0]
+
+
+def test_a_straight_road_holds_the_lever_arm_and_says_how_to_drive(tmp_path):
+    journey = replace(EIGHTS, T_world_vehicle=roads.straight_route(15))
+    path = poses_file(tmp_path, journey, 30)
+    result = stereorig.calibrate_imu(journey.recording(range(300)), journey.truth, trajectory=path)
+    assert {"forward position", "sideways position", "height"} <= set(held(result))
+    assert np.linalg.norm(error_of(result, journey.truth)[3:]) < 1e-4
+    assert any("figures of eight" in advice for advice in result.advice)
+
+
+def test_another_drive_or_a_moment_of_this_one_is_refused(tmp_path):
+    other = poses_file(tmp_path, replace(EIGHTS, T_world_vehicle=roads.circuit_route), 30)
+    with pytest.raises(Refusal, match="No mount makes"):
+        stereorig.calibrate_imu(EIGHTS.recording(range(300)), trajectory=other)
+    with pytest.raises(Refusal, match="12 are needed"):
+        stereorig.calibrate_imu(EIGHTS.recording(range(20)), trajectory=poses_file(tmp_path, EIGHTS, 2))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "0 values"),
+        ("1 0 0 0 0 1 0 0 0 0 1 0\n1 0 0\n", "Pose 2 does not have 12"),
+        ("2 0 0 0 0 1 0 0 0 0 1 0\n", "no rotation"),
+        ("1 0 0 0 0 0 0 1\n1 0 0 0 0 0 0 1\n", "not later"),
+        ("1 0 0 0 0 0 0 1\n2 0 0 0 0 0 0 1\n", "Unix seconds"),
+        ("1 0 0 nan 0 0 0 1\n", "not finite"),
+    ],
+)
+def test_a_bad_file_of_poses_is_named(tmp_path, text, words):
+    (tmp_path / "poses.txt").write_text(text)
+    with pytest.raises(InputError, match=words):
+        stereorig.calibrate_imu(EIGHTS.recording(range(20)), trajectory=tmp_path / "poses.txt")
+
+
+def test_kitti_drive_0027_also_with_its_poses_a_frame_late(data, cli, tmp_path):
+    drive, poses = (
+        data / "kitti/raw/2011_09_30/2011_09_30_drive_0027_sync",
+        data / "kitti/lidar-odometry/07.txt",
+    )
+    start = data / "kitti/raw/2011_09_26/calib_imu_to_velo.txt"
+    out = tmp_path / "imu.json"
+    said = cli(
+        "calibrate", "imu", drive, "--trajectory", poses, "--calibration", start, "-o", out, "--json"
+    ).json
+    imu = said["sensors"]["imu"]
+    assert [each["name"] for each in imu["undetermined"]] == ["height"]
+    assert imu["change"]["angle_deg"] < 0.35 and imu["change"]["distance_m"] < 0.1
+    lines = poses.read_text().splitlines()
+    (tmp_path / "late.txt").write_text("\r\n".join(lines[:1] + lines), encoding="utf-8-sig")
+    late = stereorig.calibrate_imu(
+        stereorig.open_recording(drive), stereorig.load_calibration(out), trajectory=tmp_path / "late.txt"
+    )
+    assert late.change("imu").time_offset_s == pytest.approx(0.104, abs=0.002)
