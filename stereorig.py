@@ -19,6 +19,8 @@ _HOMES = {
     "calibrate_cameras": "rig.jobs.calibrate_cameras",
     "calibrate_imu": "rig.jobs.mounting.imu",
     "calibrate_lidar_with_board": "rig.jobs.mounting.lidar_board",
+    "calibrate_lidar_from_scene": "rig.jobs.mounting.lidar_scene",
+    "verify_calibration": "rig.jobs.mounting.verify",
     "estimate_trajectory": "rig.trajectory",
     "convert_calibration": "rig.jobs.convert",
     "Framing": "calibration.rectification",
@@ -43,6 +45,9 @@ _HOMES = {
     "Drive": "labeling.datasets.writing.labels",
     "LabelledFrame": "labeling.datasets.writing.labels",
     "Scene": "labeling.datasets.writing.labels",
+    "label_drive": "labeling.drive.job",
+    "LabelSettings": "labeling.drive.settings",
+    "LabelledDataset": "labeling.drive.summary",
     "evaluate": "labeling.evaluation.job",
     "EvaluationSettings": "labeling.evaluation.settings",
 }

@@ -86,10 +86,15 @@ def _problems(recording: Recording) -> Iterator[tuple[str, Mask]]:
         stamps = journal.stored(name)
         holed = stamps["missing"] > MOST_MISSING_PACKETS * (stamps["packets"] + stamps["missing"])
         yield f"the scan of {name} has holes", np.append(holed, False)[recording.table.members[name]]
-    mode = journal.manifest.trigger_mode
-    if mode != "software":
+    if journal.manifest.trigger_mode != "software":
         yield f"the cameras are over {GREATEST_SKEW_S * 1000:g} ms apart", agreement.skew_s > GREATEST_SKEW_S
-    if mode == "lidar-forward":
+    yield from trigger_problems(recording)
+
+
+def trigger_problems(recording: Recording) -> Iterator[tuple[str, Mask]]:
+    """The frame sets that were meant to be taken as the LiDAR faced forward, and were not."""
+    journal, agreement = recording.journal, recording.agreement
+    if journal is not None and journal.manifest.trigger_mode == "lidar-forward":
         for source, text in _WRONG_TRIGGERS.items():
             yield text, agreement.trigger == source
         astray = np.abs(agreement.phase_error_s) > GREATEST_PHASE_ERROR_S

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 MISSING = -1
+Origin = tuple[str | Mapping[str, str], str | None]
+"""The arguments with which `open_recording` opens a source again, from any working folder."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Recording(Sequence["FrameSet"]):
     timed: bool = True  # False if the source has no clock; its times then only give the order
     close: Callable[[], None] = lambda: None
     journal: Journal | None = None
+    origin: Origin | None = None
 
     def __len__(self) -> int:
         return len(self.table.numbers)

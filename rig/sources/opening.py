@@ -40,13 +40,21 @@ def open_recording(source: Source, laser_table: Location | None = None) -> Recor
     if not arguments[0]:
         return _open_patterns([])
     path = _expanded(arguments[0])
+    table = None if laser_table is None else _expanded(laser_table)
     try:
-        return _open_path(path, None if laser_table is None else _expanded(laser_table))
+        recording = _open_path(path, table)
     except OSError as error:
         raise InputError(
             f"{error.filename or path} cannot be read: {error.strerror or error}. "
             "Check the path, and that you may read it."
         ) from None
+    recording.origin = str(path.absolute()), None if table is None else str(table.absolute())
+    return recording
+
+
+def sources_in(arguments: Sequence[str]) -> list[list[str]]:
+    """Each path is a source of its own, and patterns together are one."""
+    return [list(arguments)] if any(map(_is_pattern, arguments)) else [[each] for each in arguments]
 
 
 def _expanded(location: Location) -> Path:
@@ -77,7 +85,9 @@ def _open_patterns(patterns: list[tuple[str, str]]) -> Recording:
     for name, _ in patterns:
         if names.count(name.casefold()) > 1:
             raise InputError(f"The sensor {name} is given twice. Give each name one quoted pattern.")
-    return open_loose(dict(patterns))
+    recording = open_loose(dict(patterns))
+    recording.origin = {name: str(_expanded(glob).absolute()) for name, glob in patterns}, None
+    return recording
 
 
 def _open_path(path: Path, laser_table: Path | None) -> Recording:

@@ -18,10 +18,12 @@ from ui.cli.commands import (
     export,
     gui,
     info,
+    label,
     match,
     record,
     rectify,
     simulate,
+    verify,
 )
 from ui.cli.console import say
 
@@ -47,9 +49,11 @@ app.command()(board.board)
 calibrate.app.command("lidar")(calibrate_lidar.calibrate_lidar)
 calibrate.app.command("imu")(calibrate_imu.calibrate_imu)
 app.add_typer(calibrate.app, name="calibrate")
+app.command()(verify.verify)
 app.command()(convert.convert)
 app.command()(rectify.rectify)
 app.command()(match.match)
+app.add_typer(label.app, name="label")
 app.command()(evaluate.evaluate)
 
 

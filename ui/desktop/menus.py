@@ -23,6 +23,9 @@ Left, Right\tStep; with Shift, by ten
 PgUp, PgDn\tPrevious or next marker
 I, O\tStart and end of the range
 
+Label
+X\tExclude the frame, or take it back
+
 Pictures
 R, D, L, C, F\tRectified; depth; LiDAR; clipping; focus
 0\tFit"""

@@ -24,12 +24,20 @@ if TYPE_CHECKING:
     from calibration.calibration import Calibration
     from rig.remote.client import Recorder
     from ui.desktop.pages.calibrate.page import CalibratePage
+    from ui.desktop.pages.label import LabelPage
     from ui.desktop.pages.live.link import LiveLink
     from ui.desktop.pages.live.page import LivePage
     from ui.desktop.pages.replay.page import ReplayPage
     from ui.desktop.pages.setup.page import SetupPage
 
-PAGES = {"start": "Start", "setup": "Set up", "live": "Live", "calibrate": "Calibrate", "replay": "Replay"}
+PAGES = {
+    "start": "Start",
+    "setup": "Set up",
+    "live": "Live",
+    "calibrate": "Calibrate",
+    "replay": "Replay",
+    "label": "Label",
+}
 SOURCE_FILES = (
     "Recordings, bags and captures (*.mcap *.bag *.db3 *.pcap *.pcapng *.cap *.ncom);;All files (*)"
 )
@@ -99,6 +107,12 @@ class MainWindow(QMainWindow):
 
         return ReplayPage(self.shell, self.choose_source)
 
+    @cached_property
+    def label(self) -> LabelPage:
+        from ui.desktop.pages.label import LabelPage
+
+        return LabelPage(self.shell, self.replay)
+
     def go(self, name: str) -> None:
         page: QWidget = getattr(self, name)
         if self.pages.indexOf(page) < 0:
@@ -112,7 +126,11 @@ class MainWindow(QMainWindow):
         apply_theme(name)
 
     def open(self, source: Sequence[str]) -> None:
-        """A rig file, or any SOURCE."""
+        """A rig file, a labelled dataset, or any SOURCE."""
+        if len(source) == 1 and Path(source[0], "frames.jsonl").exists():
+            self.go("label")
+            self.label.open(Path(source[0]))
+            return
         if len(source) == 1 and source[0].lower().endswith(".toml"):
             self.open_rig(Path(source[0]))
             return

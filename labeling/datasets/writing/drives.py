@@ -20,11 +20,12 @@ import numpy as np
 
 from calibration.files import calibration_to_json
 from calibration.rectification import rectified_calibration
+from foundation.arrays import Floats32
 from foundation.errors import InputError
 from foundation.outputs import new_folder
 from foundation.timescales import MILLISECOND
 from labeling.datasets.dataset import DEPTH_SCALE
-from labeling.datasets.disparity_files import KITTI_SCALE
+from labeling.datasets.disparity_files import KITTI_SCALE, encode_disparity
 from labeling.datasets.layouts import drivingstereo, kitti, ours
 from labeling.datasets.writing.labels import (
     Drive,
@@ -64,14 +65,23 @@ class DriveWriter:
     drives: Mapping[str, Drive]  # by name, with the calibration of the images to write
     manifest: ours.Manifest
 
-    def pending(self, drive: str) -> list[int]:
+    def pending(self, drive: str, among: Iterable[int] | None = None) -> list[int]:
         """The numbers of the frames that are neither written nor skipped."""
-        return [number for number in self.drives[drive].frames if not self._receipt(drive, number).exists()]
+        numbers = self.drives[drive].frames if among is None else among
+        return [number for number in numbers if not self._receipt(drive, number).exists()]
 
     def write(
-        self, drive: str, number: int, frame: LabelledFrame, facts: Mapping[str, object] | None = None
+        self,
+        drive: str,
+        number: int,
+        frame: LabelledFrame,
+        facts: Mapping[str, object] | None = None,
+        stages: Mapping[str, Floats32] | None = None,
     ) -> dict[str, Any]:
-        """Return the receipt: `facts`, and how many labels were written and left out as beyond 16 bits."""
+        """Return the receipt: `facts`, the files, and how many labels were written and left out as beyond 16 bits.
+
+        Each of `stages` is a further disparity map, for a folder that can be scored like a method's.
+        """
         place, layout = self._place(drive, number), LAYOUTS[self.manifest.layout]
         size_px = place.drive.calibration.cameras["left"].size_px
         for role, values in frame.maps().items():
@@ -81,10 +91,14 @@ class DriveWriter:
             for values in (frame.disparity, frame.right_disparity)
         )
         assert left is not None
-        for name, content in layout.frame_files(place, replace(frame, disparity=left, right_disparity=right)):
-            self._put(self.folder / name, content)
+        name, scale = layout.frame_name(place), place.disparity_scale
+        files = dict(layout.frame_files(place, replace(frame, disparity=left, right_disparity=right)))
+        for stage, values in (stages or {}).items():
+            files[f"stages/{stage}/{name}.png"] = encode_disparity(storable(values, scale), ".png", scale)
+        for path, content in files.items():
+            self._put(self.folder / path, content)
         given, kept = (int(np.count_nonzero(np.isfinite(values))) for values in (frame.disparity, left))
-        counts = {"name": layout.frame_name(place), "labels": kept, "labels_beyond_scale": given - kept}
+        counts = {"name": name, "labels": kept, "labels_beyond_scale": given - kept, "files": list(files)}
         return self._acknowledge(drive, number, {**(facts or {}), **counts})
 
     def skip(self, drive: str, number: int, reason: str) -> dict[str, Any]:

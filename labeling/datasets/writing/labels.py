@@ -68,15 +68,16 @@ class LabelledFrame:
         return {role: values for role, values in given.items() if values is not None}
 
     def encoded(self, folders: Mapping[str, str], geometry: Geometry, scale: float) -> Files:
-        """For each role that has a folder and a map: the folder and a PNG."""
+        """For each role that has a folder and a map: the folder and a PNG. Left, right and disparity come first."""
         maps = self.maps()
-        for role, folder in folders.items():
+        for role in (each for each in (*maps, "depth") if each in folders):
+            folder = folders[role]
             if role == "depth":
                 depth_m = geometry.depth_m(self.disparity)
                 yield folder, encode_disparity(storable(depth_m, DEPTH_SCALE), ".png", DEPTH_SCALE)
-            elif role in maps and role.endswith("disparity"):
+            elif role.endswith("disparity"):
                 yield folder, encode_disparity(maps[role], ".png", scale)
-            elif role in maps:
+            else:
                 yield folder, encode_png(mask_pixels(maps[role]) if maps[role].dtype == bool else maps[role])
 
 

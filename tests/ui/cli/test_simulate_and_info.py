@@ -16,6 +16,11 @@ def test_the_demo_calibrates_close_to_the_truth(tmp_path, cli):
     assert abs(error["baseline_m"]) < 0.5e-3 and error["rotation_deg"] < 0.05
     assert max(map(abs, error["focal_px"].values())) < 1
     assert result["drive"]["usable_frame_sets"] == 20 and (tmp_path / "demo/drive.html").exists()
+    assert error["lidar_deg"] < 0.15 and error["lidar_m"] < 0.04
+    assert (
+        result["labels"]["frames"] >= 18 and result["labels"]["labels"] > 4 * result["labels"]["scan_pixels"]
+    )
+    assert (tmp_path / "demo/labels/report.html").exists()
 
 
 def test_the_truth_is_beside_the_recording_and_fits_it(tmp_path, cli):

@@ -96,30 +96,47 @@ def demo(
     from itertools import count
 
     from foundation.outputs import new_folder
+    from labeling.drive.job import label_drive
     from rig.simulation.demo import run_demo
     from ui.cli.commands.info import describe
+    from ui.reports.labels import write_labels_report
+    from ui.reports.labels_wording import describe_labels
     from ui.reports.recording import recording_report
 
     out = out or next(path for number in count(1) if not (path := Path("demo-output", str(number))).exists())
-    say("Recording a board, calibrating, then recording and replaying a drive, all simulated.", err=True)
+    say("Recording a board and a drive, calibrating, then labelling the drive, all simulated.", err=True)
     with new_folder(out, overwrite) as draft, progress_bar() as progress:
         result = run_demo(draft, progress)
         drive = replace(result.drive, recording=replace(result.drive.recording, name=str(out / "drive")))
         (draft / "drive.html").write_text(recording_report(drive), encoding="utf-8", errors="replace")
         summary = drive.summary
+        dataset = label_drive(drive.recording, draft / "labels", result.calibration, progress=progress)
+        write_labels_report(dataset)
     error = result.error
     lines = ["Calibration error against the truth:"]
     lines += [
         f"  {name}: focal length {focal_px:+.2f} px, centre {error.centre_px[name]:.2f} px"
         for name, focal_px in error.focal_px.items()
     ]
-    lines += [f"  baseline {error.baseline_m * 1000:+.2f} mm, rotation {error.rotation_deg:.3f}°", ""]
+    lines += [f"  baseline {error.baseline_m * 1000:+.2f} mm, rotation {error.rotation_deg:.3f}°"]
+    lines += [
+        f"  LiDAR, from the drive and no first guess: {error.lidar_deg:.3f}°, {error.lidar_m * 1000:.0f} mm",
+        "",
+    ]
     lines += [
         *describe(drive, summary),
         f"Replayed {result.replayed_points:,} points over {result.driven_m:.1f} m.",
     ]
     lines += [
+        *describe_labels(dataset.summary),
         "",
-        f"The recordings, the calibration, a rectified pair and the report drive.html are in {out}.",
+        f"The recordings, the calibrations and the report drive.html are in {out}.",
+        f"The dataset is in {out / 'labels'}, with its report.html.",
     ]
-    show(as_json, {"path": str(out), "calibration_error": asdict(error), "drive": summary}, lines)
+    shown = {
+        "path": str(out),
+        "calibration_error": asdict(error),
+        "drive": summary,
+        "labels": dataset.summary,
+    }
+    show(as_json, shown, lines)

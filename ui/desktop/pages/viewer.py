@@ -32,7 +32,7 @@ class Viewer(QWidget):
         self.rectified = toggle(
             "Rectified", changed, "Warp the pair so that its rows agree; needs a calibration", "R"
         )
-        self.depth = toggle(
+        self.stereo_depth = toggle(
             "Depth", changed, "Match the pair, red near and blue far; needs a calibration", "D"
         )
         self.lidar = toggle(
@@ -62,7 +62,7 @@ class Viewer(QWidget):
             splitter.splitterMoved.connect(
                 lambda *_, k=key, s=splitter: shell.settings.setValue(k, s.saveState())
             )
-        switches = self.camera, self.rectified, self.depth, self.lidar, self.clipping, self.focus, fit
+        switches = self.camera, self.rectified, self.stereo_depth, self.lidar, self.clipping, self.focus, fit
         self.setLayout(
             column(row(*switches, (self._problem, 1), *extra, spacing=6), (self._split, 1), spacing=6)
         )
@@ -71,7 +71,7 @@ class Viewer(QWidget):
     def options(self) -> Options:
         rectified, depth, lidar, clipping, focus = (
             each.isEnabled() and each.isChecked()
-            for each in (self.rectified, self.depth, self.lidar, self.clipping, self.focus)
+            for each in (self.rectified, self.stereo_depth, self.lidar, self.clipping, self.focus)
         )
         cameras = None if self.camera.currentIndex() < 1 else [self.camera.currentText()]
         return Options(cameras, self._calibration, rectified, lidar, clipping, focus, depth=depth)
@@ -87,7 +87,7 @@ class Viewer(QWidget):
         self.camera.addItems([ALL, *recording.cameras])
         self.camera.blockSignals(False)
         known = calibration.sensors.keys() if calibration else set()
-        for switch in (self.rectified, self.depth):
+        for switch in (self.rectified, self.stereo_depth):
             switch.setEnabled(len(known & recording.cameras.keys()) > 1)
         self.lidar.setEnabled(
             bool(known & recording.cameras.keys()) and next(iter(recording.lidars), "") in known

@@ -35,12 +35,11 @@ def depth_map(left: Pixels, right: Pixels, pair: Rectification) -> tuple[Pixels,
     found = match_stereo(first, second, lowest + first.shape[1] // 3, lowest)
     disparity = found[:, ::way].swapaxes(0, pair.axis) * np.float32(scale) + np.float32(offset_px)
     baseline_m = abs(pair.baseline_m)
-    depth_m = float(pair.left.K[pair.axis, pair.axis] * baseline_m) / np.where(
-        disparity > 0, disparity, np.nan
-    )
+    known = np.where(disparity > 0, disparity, np.nan)
+    depth_m = np.asarray(pair.left.K[pair.axis, pair.axis] * baseline_m / known, np.float32)
     colours = turbo()[shades(depth_m, baseline_m)]
     colours[np.isnan(depth_m)] = 0
-    colours, depth_m = (
+    colours, enlarged_m = (
         cv2.resize(each, size_px, interpolation=cv2.INTER_NEAREST_EXACT) for each in (colours, depth_m)
     )
-    return colours, np.asarray(depth_m, np.float32)
+    return colours, np.asarray(enlarged_m, np.float32)

@@ -1,0 +1,1 @@
+"""Disparity labels for a drive, from its LiDAR scans."""

@@ -1,0 +1,167 @@
+"""From a frame set to its labels: deskew, fuse, project, choose, filter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from calibration.calibration import RectifiedView
+from calibration.geometry import invert
+from calibration.rectification import Warp, ideal_camera
+from foundation.arrays import Bytes, Floats32, Mask, Pixels
+from foundation.errors import InputError
+from foundation.progress import Progress, no_progress
+from labeling.datasets.writing.labels import LabelledFrame
+from labeling.drive import paper
+from labeling.drive.filtering import Fate, fates
+from labeling.drive.geometry.choice import choose
+from labeling.drive.geometry.fusion import Placed, ScanWindow
+from labeling.drive.geometry.projection import View
+from labeling.drive.geometry.surfaces import surfaces_of
+from labeling.drive.guides import Guide
+from labeling.drive.settings import MATCHER, LabelSettings
+from labeling.drive.skipping import Skipped, check_agreement, check_motion
+from labeling.drive.sources import Sensors
+from labeling.drive.summary import RANGES_M
+from rig.recordings.calibrations import checked_picture
+from rig.recordings.recording import FrameSet, FrameTable, Recording
+from rig.trajectory import estimate_trajectory
+
+_SIMULTANEOUS_NS = 5_000_000  # oncoming traffic moves 10 cm in this time
+
+
+@dataclass(frozen=True)
+class Labels:
+    frame: LabelledFrame
+    stages: dict[str, Floats32]
+    facts: dict[str, object]  # counts for the left view
+
+
+class FrameLabeller:
+    """For the frame sets at `positions`, best taken in order. Threads may share it."""
+
+    def __init__(
+        self,
+        recording: Recording,
+        sensors: Sensors,
+        settings: LabelSettings,
+        positions: Sequence[int],
+        cache: Path | None = None,
+        progress: Progress = no_progress,
+    ) -> None:
+        self._recording, self._sensors, self._settings = recording, sensors, settings
+        self._guide = Guide(settings, sensors.pair.disparity_offset_px)
+        self._views = [self._view(view) for view in sensors.pair.views]
+        self._warps = [Warp(sensors.calibration, view) for view in sensors.pair.views]
+        self._own = recording.table.members[sensors.lidar]
+        stream = recording.lidars[sensors.lidar]
+        reach = np.ones(settings.before + settings.after + 1)
+        wanted = np.bincount(self._own[list(positions)], minlength=len(stream))
+        needed = np.convolve(wanted, reach)[settings.before :][: len(stream)]
+        by_scan = replace(recording, table=FrameTable(np.arange(len(stream)), stream.times_ns, {}))
+        self._trajectory = estimate_trajectory(
+            by_scan,
+            sensors.calibration,
+            np.flatnonzero(needed).tolist(),
+            lidar=sensors.lidar,
+            cache=cache,
+            progress=progress,
+        )
+        self._window = ScanWindow(stream, self._trajectory, settings.before, settings.after)
+
+    def label(self, position: int) -> Labels:
+        """Raises `Skipped`."""
+        frame_set, settings, own = self._recording[position], self._settings, int(self._own[position])
+        check_motion(self._trajectory, frame_set.time_ns, settings.keep_standing)
+        scans = self._window.around(own, frame_set.time_ns)
+        left, right = self._rectified(frame_set)
+        scan_ns = int(self._recording.lidars[self._sensors.lidar].times_ns[own]) + self._trajectory.offset_ns
+        simultaneous = abs(scan_ns - frame_set.time_ns) <= _SIMULTANEOUS_NS
+
+        points, found, scan_pixels = self._judged(scans, left, right, 0, simultaneous)
+        kept = found >= Fate.KEPT_BY_GEOMETRY
+        if not kept.any():
+            raise Skipped("no point was confirmed")
+        frame = LabelledFrame(
+            left, right, self._stored(points, kept), rejected=found if settings.rejections else None
+        )
+        if settings.right_view:
+            right_points, right_found, _ = self._judged(scans, left, right, 1, simultaneous)
+            frame = replace(
+                frame, right_disparity=self._stored(right_points, right_found >= Fate.KEPT_BY_GEOMETRY)
+            )
+        facts = {"scans": len(scans), "scan_pixels": scan_pixels, **self._counts(points, found, kept)}
+        return Labels(frame, self._stages(scans, left, right) if settings.stages else {}, facts)
+
+    def _judged(
+        self, scans: Sequence[Placed], left: Pixels, right: Pixels, side: int, simultaneous: bool
+    ) -> tuple[Floats32, Bytes, int]:
+        """Each pixel's point and its fate, and the number of pixels that the own scan has."""
+        view = self._views[side]
+        own = view.nearest(view.project(*scans[0]))
+        if not (scan_pixels := int(np.count_nonzero(own))):
+            raise Skipped("its scan has no points in view")
+        if self._settings.method == "paper":
+            points = paper.fused(scans, view)
+            return (
+                points,
+                paper.primary_filter(points, self._guide(left, right, own, side).disparity),
+                scan_pixels,
+            )
+        surfaces = surfaces_of(own, view)
+        choice = choose((view.project(*scan) for scan in scans), surfaces, view)
+        found = fates(choice, surfaces, self._guide(left, right, own, side), view, simultaneous)
+        if self._settings.guide == MATCHER:  # of a user's network, it might be the guide that is wrong
+            check_agreement(found)
+        return choice.disparity, found, scan_pixels
+
+    def _stages(self, scans: Sequence[Placed], left: Pixels, right: Pixels) -> dict[str, Floats32]:
+        view = self._views[0]
+        single, fused = view.nearest(view.project(*scans[0])), paper.fused(scans, view)
+        primary = paper.primary_filter(fused, self._guide(left, right, single, 0).disparity)
+        dense = paper.completed(single, surfaces_of(single, view).spacing_px)
+        stages = {
+            "single": single,
+            "fused": fused,
+            "primary": fused * (primary == Fate.KEPT_BY_GUIDE),
+            "completed": dense,
+        }
+        return {name: self._stored(values, values > 0) for name, values in stages.items()}
+
+    def _rectified(self, frame_set: FrameSet) -> list[Pixels]:
+        cameras = self._sensors.calibration.cameras
+        try:
+            pictures = [
+                checked_picture(self._recording, frame_set, name, cameras[name])
+                for name in self._sensors.pair.pair
+            ]
+        except InputError as error:  # one bad file must not end a day's job
+            raise Skipped(str(error)) from None
+        return [warp(picture) for warp, picture in zip(self._warps, pictures, strict=True)]
+
+    def _view(self, view: RectifiedView) -> View:
+        calibration = self._sensors.calibration
+        T_rig_view = ideal_camera(calibration, view).T_rig_sensor
+        T_view_lidar = invert(T_rig_view) @ calibration.mounts[self._sensors.lidar].T_rig_sensor
+        return View(
+            view.K @ T_view_lidar[:3], view.size_px, float(view.K[0, 0]), self._sensors.pair.baseline_m
+        )
+
+    def _stored(self, points: Floats32, kept: Mask) -> Floats32:
+        stored = np.full(points.shape, np.nan, np.float32)
+        cv2.copyTo(points - np.float32(self._sensors.pair.disparity_offset_px), kept.view(np.uint8), stored)
+        return stored
+
+    def _counts(self, points: Floats32, found: Bytes, kept: Mask) -> dict[str, object]:
+        view = self._views[0]
+        by_fate = cv2.calcHist([found], [0], None, [max(Fate) + 1], [0, max(Fate) + 1]).ravel()
+        disparities = cv2.copyTo(points, kept.view(np.uint8))
+        nearer = [
+            np.count_nonzero(disparities > view.focal_px * view.baseline_m / end) for end in RANGES_M[1:]
+        ]
+        return {
+            "fates": {fate.name.lower(): int(by_fate[fate]) for fate in Fate},
+            "by_range": np.diff([0, *nearer, np.count_nonzero(kept)]).tolist(),
+        }

@@ -1,0 +1,1 @@
+"""Which measurement belongs to each pixel. Nothing here looks at an image."""

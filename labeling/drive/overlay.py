@@ -1,0 +1,19 @@
+"""Labels drawn on their image."""
+
+import cv2
+import numpy as np
+
+from foundation.arrays import Floats32, Pixels
+
+_NEAREST_SHARE, _DEPTH_SPAN = 0.1, 20.0  # red is a disparity of a tenth of the width, and blue 20 times less
+_DOT_PX_A_COLUMN = 1 / 850  # so that sparse labels survive when a large image is shown small
+
+
+def overlay(left: Pixels, disparity: Floats32) -> Pixels:
+    """`left` is 8-bit BGR. The colours are the same in every frame of a dataset."""
+    width = left.shape[1]
+    dot = np.ones((max(round(width * _DOT_PX_A_COLUMN), 1),) * 2, np.uint8)
+    known = cv2.dilate(np.nan_to_num(disparity), dot)
+    nearness = 1 + np.log(np.maximum(known, 1e-3) / (_NEAREST_SHARE * width)) / np.log(_DEPTH_SPAN)
+    colours = cv2.applyColorMap((255 * nearness.clip(0.05, 0.95)).astype(np.uint8), cv2.COLORMAP_TURBO)
+    return np.where(known[..., None] > 0, cv2.addWeighted(colours, 0.7, left, 0.3, 0), left)

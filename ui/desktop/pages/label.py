@@ -1,0 +1,176 @@
+"""Label the drive that is open in Replay, look through the result, and exclude frames."""
+
+from functools import partial
+from pathlib import Path
+
+from PyQt5.QtCore import Qt, QUrl
+from PyQt5.QtGui import QDesktopServices, QShowEvent
+from PyQt5.QtWidgets import QListWidget, QListWidgetItem, QStackedWidget, QWidget
+
+from foundation.errors import Cancelled, StereorigError
+from foundation.progress import Progress
+from labeling.drive.overlay import overlay
+from labeling.drive.settings import MATCHER, LabelSettings
+from labeling.drive.summary import LabelledDataset, Receipt
+from ui.desktop.pages.replay.page import ReplayPage
+from ui.desktop.shell import Shell
+from ui.desktop.views.developing import Picture, halvings
+from ui.desktop.views.image_view import ImageView
+from ui.desktop.widgets.basics import button, card, choice, column, invitation, label, panel, row, toggle
+from ui.reports.labels_wording import describe_labels
+
+_LAYOUTS = "stereorig", "kitti", "drivingstereo"
+_Listing = tuple[LabelledDataset, list[Receipt], set[str]]
+
+
+class LabelPage(QWidget):
+    def __init__(self, shell: Shell, replay: ReplayPage) -> None:
+        super().__init__()
+        self._shell, self._replay, self._worker = shell, replay, shell.newest()
+        self.dataset: LabelledDataset | None = None
+        self._receipts: list[Receipt] = []
+        self.dataset_layout = choice(_LAYOUTS, "How the dataset's folders and files are named")
+        self.guide = choice([MATCHER, "A network…"], "What may reject a point", self._choose_guide)
+        self.right_view = toggle("Right view", lambda: None, "Label the right image too")
+        self.rejections = toggle(
+            "Rejections", lambda: None, "Write maps of why each pixel has a label, or none"
+        )
+        self.run = button(
+            "Label the replay…",
+            self._label,
+            "Label the replay page's source, within its range",
+            role="primary",
+        )
+        options = (
+            label("Layout"),
+            self.dataset_layout,
+            label("Guide"),
+            self.guide,
+            self.right_view,
+            self.rejections,
+        )
+        top = row(*options, None, button("Open a dataset…", self._choose_dataset), self.run)
+
+        self.view, self.frames, self.summary = ImageView("left"), QListWidget(), label(wrap=True)
+        self.frames.setUniformItemSizes(True)
+        self.frames.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        self.frames.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.frames.currentRowChanged.connect(lambda _: self._inspect())
+        self.frames.itemChanged.connect(self._ticked)
+        self.labels = toggle("Labels", self._inspect, "Lay the labels over the image: near is red", "L")
+        self.labels.setChecked(True)
+        side = card(
+            label("Untick a frame to move its files to excluded/.", "faint", wrap=True),
+            (self.frames, 1),
+            row(
+                self.labels,
+                button("Exclude", self._flip, "Exclude this frame, or take it back", "X"),
+                button("Report", self._report),
+            ),
+        )
+        side.setFixedWidth(320)
+        self._stages = QStackedWidget()
+        hint = "Open a drive in Replay, with a calibration of its cameras and LiDAR. Then label it here."
+        self._stages.addWidget(invitation("Make a dataset", hint))
+        self._stages.addWidget(panel(row((column(card(self.summary), (self.view, 1)), 1), side, spacing=10)))
+        self.setLayout(column(top, (self._stages, 1), margin=10, spacing=10))
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        self.run.setEnabled(self._replay.info is not None)
+
+    def open(self, folder: Path) -> None:
+        self._shell.run("Opening", lambda _: _listed(LabelledDataset.open(folder)), self._present)
+
+    def _choose_dataset(self) -> None:
+        if folder := self._shell.choose_folder("Open a dataset"):
+            self.open(folder)
+
+    def _choose_guide(self) -> None:
+        if self.guide.currentIndex() != 1:
+            return
+        if model := self._shell.choose_file("Choose a stereo network", "ONNX models (*.onnx)"):
+            self.guide.addItem(model.name, str(model))
+        self.guide.setCurrentIndex(self.guide.count() - 1 if model else 0)
+
+    def _label(self) -> None:
+        info, calibration = self._replay.info, self._replay.calibration
+        if info is None or not (out := self._shell.choose_output("Name the dataset's folder", "dataset")):
+            return
+        frames, layout = self._replay.frames, self.dataset_layout.currentText()
+        settings = LabelSettings(
+            guide=self.guide.currentData() or MATCHER,
+            right_view=self.right_view.isChecked(),
+            rejections=self.rejections.isChecked(),
+        )
+
+        def work(progress: Progress) -> _Listing:
+            from labeling.drive.job import label_drive
+            from ui.reports.labels import write_labels_report
+
+            try:
+                dataset = label_drive(
+                    info.recording, out, calibration, frames, settings, layout=layout, progress=progress
+                )
+            except Cancelled:
+                if out.exists():
+                    raise StereorigError(f"Cancelled. To go on, label again into {out}.") from None
+                raise
+            write_labels_report(dataset)
+            return _listed(dataset)
+
+        self._shell.notice.hide()
+        self._shell.run("Labelling", work, self._present)
+
+    def _present(self, listing: _Listing) -> None:
+        self.dataset, self._receipts, excluded = listing
+        self.summary.setText("\n".join(describe_labels(self.dataset.summary)[:4]))
+        self.frames.blockSignals(True)
+        self.frames.clear()
+        for receipt in self._receipts:
+            item = QListWidgetItem(f"{receipt['name']}:  {receipt['labels']:,} labels", self.frames)
+            item.setCheckState(
+                Qt.CheckState.Unchecked if excluded & {*receipt["files"]} else Qt.CheckState.Checked
+            )
+        self.frames.blockSignals(False)
+        self._stages.setCurrentIndex(1)
+        self.frames.setCurrentRow(0)
+        self.frames.setFocus()
+
+    def _inspect(self) -> None:
+        if self.dataset and (at := self.frames.currentRow()) >= 0:
+            draw = partial(_picture, self.dataset, self._receipts[at], self.labels.isChecked())
+            self._worker.submit(draw, self.view.present)
+
+    def _flip(self) -> None:
+        if item := self.frames.currentItem():
+            kept = item.checkState() == Qt.CheckState.Checked
+            item.setCheckState(Qt.CheckState.Unchecked if kept else Qt.CheckState.Checked)
+
+    def _ticked(self, item: QListWidgetItem) -> None:
+        assert self.dataset
+        self.dataset.exclude(
+            self._receipts[self.frames.row(item)], item.checkState() != Qt.CheckState.Checked
+        )
+
+    def _report(self) -> None:
+        from ui.reports.labels import write_labels_report
+
+        dataset = self.dataset
+        assert dataset
+        self._shell.run(
+            "Drawing the report",
+            lambda _: write_labels_report(dataset),
+            lambda path: QDesktopServices.openUrl(QUrl.fromLocalFile(str(path))),
+        )
+
+
+def _listed(dataset: LabelledDataset) -> _Listing:
+    receipts: list[Receipt] = [
+        {key: each[key] for key in ("name", "labels", "files")} for each in dataset.receipts()
+    ]
+    return dataset, receipts, dataset.excluded_files()
+
+
+def _picture(dataset: LabelledDataset, receipt: Receipt, with_labels: bool) -> Picture:
+    left, disparity = dataset.pictures(receipt)
+    return Picture(halvings(overlay(left, disparity) if with_labels else left), disparity, unit=" px")
