@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foundation.arrays import Floats32, Mask, Pixels
+from foundation.compiled import kernel
 from foundation.errors import InputError
 from foundation.outputs import new_file
 from labeling.datasets.png_maps import decode_grey16_png
@@ -59,9 +60,15 @@ def read_stored(path: Path) -> Pixels:
 def in_pixels(stored: Pixels, scale: float) -> Floats32:
     if stored.dtype != np.uint16:
         return stored
-    # 0 / 0 makes the unknown NaN, several times faster than assigning through a scattered mask.
-    with np.errstate(invalid="ignore"):
-        return np.divide(stored, np.float32(scale) * (stored > 0))
+    values = np.empty(stored.shape, np.float32)
+    _divide(stored.ravel(), float(scale), values.ravel())
+    return values
+
+
+@kernel
+def _divide(stored: Pixels, scale: float, values: Floats32) -> None:
+    for at in range(len(stored)):
+        values[at] = stored[at] / scale if stored[at] else np.nan
 
 
 def beyond_png(disparity: Floats32, scale: float) -> Mask:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from foundation.errors import InputError
 from foundation.progress import Progress, no_progress
 from labeling.evaluation.plans import Plan, make_plans
@@ -19,6 +21,7 @@ from rig.jobs.cores import on_all_cores
 
 Location = str | os.PathLike[str]
 _ON_THE_ROAD = ("stereorig", "kitti2012", "kitti2015", "drivingstereo")
+_LARGE_BLOCK_BYTES = 30 * 2**20  # glibc adapts up to 32 MiB
 _EXTRAS = {
     "non-occluded mask": ("non_occluded", "non_occluded_disparity"),
     "foreground map": ("foreground",),
@@ -61,6 +64,7 @@ def evaluate(
     """`predictions` has a folder, pattern or file for each method, by name where it is a mapping."""
     settings, notes = settings or EvaluationSettings(), list[str]()
     plans = make_plans(named_methods(predictions), dataset, settings, notes)
+    _keep_freed_memory()
     scores = [each for plan in plans for each in _score(plan, settings, progress, notes)]
     return Evaluation(str(dataset), settings, scores, list(dict.fromkeys(notes)))
 
@@ -85,6 +89,11 @@ def compared(scores: Scores, position: int, settings: EvaluationSettings) -> tup
     plan = scores.plan
     truth = TruthReader(settings).read(plan.dataset.frames[position], plan.category_ids)
     return truth, read_prediction(Path(plan.files[scores.method][position]), truth, plan.dataset, settings)
+
+
+def _keep_freed_memory() -> None:
+    """Once glibc has freed a large block it keeps smaller ones. Fresh pages cost a third of a frame's time."""
+    np.empty(_LARGE_BLOCK_BYTES, np.uint8)
 
 
 def _score(

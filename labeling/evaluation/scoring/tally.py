@@ -123,11 +123,11 @@ def _add_up(
 
 
 def depth_sums(truth: Truth, filled: Floats32) -> Floats:
-    """For `Tally.monocular`. As is usual, no prediction counts as farther than the farthest truth."""
+    """For `Tally.monocular`. Depth stops at twice the farthest truth, or one pixel could be infinite."""
     geometry = truth.geometry or Geometry(1.0, 1.0)
     known = truth.disparity + geometry.offset_px > 0
     true, zones = geometry.depth_m(truth.disparity[known]), truth.zones[known]
-    depth = geometry.depth_m(np.fmax(filled[known], truth.disparity[known].min(initial=np.inf)))
+    depth = np.fmin(geometry.depth_m(np.maximum(filled[known], -geometry.offset_px)), 2 * true.max(initial=0))
     error, ratio = np.abs(depth - true), np.maximum(depth / true, true / depth)
     columns = [None, error / true, None, error, error**2, *(ratio < limit for limit in DEPTH_RATIOS)]
     sums = np.stack([np.bincount(zones, column, ZONES) for column in columns], axis=1).astype(float)
