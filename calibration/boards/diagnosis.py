@@ -22,6 +22,7 @@ from foundation.arrays import Integers, Pixels
 # The smaller dictionaries of a family are the first markers of its largest.
 _FAMILIES = [name for name in DICTIONARY_SIZES if not name[0].isdigit() or name.endswith("_1000")]
 _USUAL_MARKERS = (0.75, 0.6, 0.5, 0.85)
+_MARKER_ERROR = 0.06  # of a measured marker, as a share of a square: bloom eats into it
 _MOST_PIXELS = 4_000_000
 _USUAL_GAP = 0.3
 _LEAST_POINTS = 9
@@ -81,7 +82,10 @@ def _charuco(pyramid: Pyramid, stated: Board) -> str | None:
     length_m, marker = _length_m(stated), _marker_share(reduced, marked)
     columns, agree = _row_length(marked.cells, 2 * marked.ids, slack=1)
     rows = max(int(np.ptp(marked.cells[agree, 1])) + 1, 3)
-    board = Charuco(columns, rows, length_m, float(f"{marker * length_m:.2g}"), dictionary)
+    marker_m = float(f"{marker * length_m:.2g}")
+    if isinstance(stated, Charuco) and abs(stated.marker_m / length_m - marker) < _MARKER_ERROR:
+        marker_m = stated.marker_m
+    board = Charuco(columns, rows, length_m, marker_m, dictionary)
     for option in board, replace(board, rows=rows + 1):
         if columns * option.rows // 2 <= DICTIONARY_SIZES[dictionary] and find_charuco(pyramid, option):
             return f"{phrase} on {columns} x {option.rows} or more squares (try {option})"

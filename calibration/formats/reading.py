@@ -116,7 +116,7 @@ def _unrecognised(document: Document) -> str:
         raise InputError(
             f"{document.origin} is a Kalibr target, which describes a board and no camera. Give it to --board."
         )
-    if text.startswith(("{", "[")):
+    if text.startswith("{") and '"version"' in text:
         return "stereorig"  # whose reader says what is amiss
     raise InputError(f"{document.origin} is {'no calibration file' if text else 'empty'}. {_KNOWN}")
 

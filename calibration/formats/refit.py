@@ -70,11 +70,13 @@ def refit_if_needed(
         else f"No {each.now} reaches the whole of its image."
         for each in refits
     ]
-    again = f", calibrate with --model {refits[0].now}" if own.model == "opencv" else ""
-    raise Refusal(
-        f"'{name}' is {was}, which {tool} lacks. {' '.join(costs)} Choose another format{again}, or allow "
-        f"more than {max_error_px:g} px with --max-error."
-    )
+    ways = "Choose another format."
+    if any(np.isfinite(each.max_px) for each in refits):
+        ways = (
+            f"Choose another format, calibrate with --model {refits[0].now}, or allow more than "
+            f"{max_error_px:g} px with --max-error."
+        )
+    raise Refusal(f"'{name}' is {was}, which {tool} lacks. {' '.join(costs)} {ways}")
 
 
 def _refit(camera: Camera, lens: Lens, was: str) -> Refit:

@@ -65,7 +65,9 @@ def calibration_texts(
 ) -> Written:
     """`suffix` is the output's, in lower case, which chooses among a tool's kinds of file."""
     if format_ == "stereorig":
-        return Written({"calibration.json": calibration_to_json(calibration)}, False, {}, [])
+        surprise = f"The {suffix} file holds stereorig's own JSON. For another tool's, give --format."
+        texts = {"calibration.json": calibration_to_json(calibration)}
+        return Written(texts, False, {}, [surprise] * (suffix not in ("", ".json")))
     if format_ not in _FORMATS:
         raise InputError(f"'{format_}' is not a format. Choose from {', '.join(FORMATS)}.")
     target = _FORMATS[format_]

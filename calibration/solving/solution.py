@@ -55,12 +55,14 @@ def solve_cameras(
     Cameras in `held` keep those lenses. A later one of `shapes` has to earn its place.
     """
     held, plain = held or {}, board_shape(shapes[0], board.corners)
-    ranked, alone = {}, {}
+    ranked, alone, lens_notes = {}, {}, []
     for done, (name, size_px) in enumerate(sizes_px.items()):
         progress("Solving", done, len(sizes_px) + 2)
         ranked[name], alone[name] = _fit_lens(
             name, seen_by(views, name), plain, size_px, models, held.get(name)
         )
+        if len(ranked[name]) < len(MODELS):
+            lens_notes += _compared_with_others(alone[name], name, seen_by(views, name), name in held)
         if board.centres:
             fit = alone[name]
             centres = true_centres(fit.views, name, fit.cameras[name], fit.T_rig_board, board.corners)
@@ -92,7 +94,8 @@ def solve_cameras(
     }
     evidence, maps = camera_evidence(joint, histories)
     progress("Solving", len(sizes_px) + 2, len(sizes_px) + 2)
-    return Solution(joint, evidence, maps, list(pair_evidence(joint)), _notes(joint, evidence, unpaired))
+    notes = lens_notes + _notes(joint, evidence, unpaired)
+    return Solution(joint, evidence, maps, list(pair_evidence(joint)), notes)
 
 
 def _fit_lens(
@@ -114,28 +117,31 @@ def _fit_lens(
         alone = adjust(alone, sound, [name] * held, settled=ROUGHLY)
     if not held:
         checks.check_tilt(alone, name)
-    if len(ranked) < len(MODELS):
-        _check_against_others(alone, name, views, held)
     return ranked, alone
 
 
-def _check_against_others(alone: Adjusted, name: str, views: Views, held: bool) -> None:
-    """A robust fit would otherwise pass off a wrong lens by rejecting the corners that show it up."""
+def _compared_with_others(alone: Adjusted, name: str, views: Views, held: bool) -> list[str]:
+    """A note if another lens fits better than the user's, and a refusal if far better.
+
+    A robust fit would otherwise pass off a wrong lens by rejecting the corners that show it up.
+    """
     camera = alone.cameras[name]
     error_px = float(np.mean(np.linalg.norm(np.concatenate(list(alone.misses_px[name].values())), axis=1)))
     if len(views) < checks.LEAST_VIEWS or not (held or error_px > _SUSPECT_ERROR * np.hypot(*camera.size_px)):
-        return
+        return []
     best = rank_models(name, views, alone.shape, camera.size_px, MODELS)[0]
+    what, advice = (
+        ("The lens that is held", "Calibrate without --hold-intrinsics")
+        if held
+        else ("The model", "Use --model auto")
+    )
+    finding = (
+        f"{what} misses the corners of '{name}' by {error_px:.2f} px, where a fit of {best.model.name} "
+        f"misses by {best.left_out_px:.2f}."
+    )
     if error_px > _FAR_BETTER * best.left_out_px + 0.05:
-        what, advice = (
-            ("The lens that is held", "Calibrate without --hold-intrinsics")
-            if held
-            else ("The model", "Use --model auto")
-        )
-        raise Refusal(
-            f"{what} misses the corners of '{name}' by {error_px:.2f} px, where a fit of {best.model.name} "
-            f"misses by {best.left_out_px:.2f}. {advice}."
-        )
+        raise Refusal(f"{finding} {advice}.")
+    return [finding] if error_px > _NEARLY_AS_GOOD * best.left_out_px + 0.02 else []
 
 
 def _fit_rig(

@@ -1,16 +1,17 @@
 """Calibrate a recording's cameras from its views of a board."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from calibration.boards.boards import Board, parse_board
-from calibration.calibration import Calibration
+from calibration.calibration import Calibration, Rectification
 from calibration.cameras import Camera
 from calibration.geometry import invert, make_transform
-from calibration.rectification import default_pair, rectification_of, rectified_pixels
+from calibration.rectification import Framing, default_pair, rectification_of, rectified_pixels
 from calibration.solving.adjustment import Adjusted
 from calibration.solving.models import models_named
 from calibration.solving.solution import Solution, solve_cameras
@@ -18,13 +19,16 @@ from calibration.solving.trust.evidence import CameraEvidence, verdict
 from calibration.solving.trust.pairs import PairEvidence, covariance_of
 from calibration.solving.trust.projection import implied_rotation
 from calibration.solving.views import Views, choose_views, seen_by
+from foundation.arrays import Floats
 from foundation.errors import InputError, Refusal
 from foundation.progress import Progress, no_progress
 from rig.jobs.board_search import BoardSearch, search_for_board
+from rig.recordings.calibrations import calibration_for
 from rig.recordings.damage import despite_damage
 from rig.recordings.recording import Recording
 
 _MOST_CAMERAS_IN_ONE_COVARIANCE = 8  # it grows as the square, and the file has a limit
+_LEAST_SHOWN = 0.5  # of the corners that an uncropped rectified pair shows
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,9 @@ def calibrate_cameras(
     """
     board = parse_board(board) if isinstance(board, str) else board
     models = models_named(model)
-    start = calibration or (recording.calibration if hold_intrinsics else None)
+    start, name_notes = (
+        calibration_for(recording, calibration) if calibration or hold_intrinsics else (None, [])
+    )
     if hold_intrinsics and start is None:
         raise InputError(
             f"{recording.name} has no calibration whose lenses could be held. Give --calibration."
@@ -88,8 +94,8 @@ def calibrate_cameras(
         views, board, search.sizes_px, models, known if hold_intrinsics else {}, progress=progress
     )
     found, kept_notes = _with_other_sensors(_identified(solution, recording), solution.joint, start)
-    found, pair_notes = _with_rectification(found, list(solution.cameras))
-    notes = [*search.notes, *solution.notes, *kept_notes, *pair_notes]
+    found, pair_notes = _with_rectification(found, list(solution.cameras), solution.joint.views)
+    notes = [*name_notes, *search.notes, *solution.notes, *kept_notes, *pair_notes]
     row_error_px = _row_error_px(found, solution.joint.views)
     result = CalibratedCameras(
         found, solution, search.frames_searched, search.boards_found, row_error_px, notes
@@ -145,28 +151,51 @@ def _with_other_sensors(
     return Calibration(found.sensors | kept), [note]
 
 
-def _with_rectification(calibration: Calibration, cameras: list[str]) -> tuple[Calibration, list[str]]:
+def _with_rectification(
+    calibration: Calibration, cameras: list[str], views: Views
+) -> tuple[Calibration, list[str]]:
+    """The default crop is what both cameras see far away. Cameras turned inwards may lose their subject to it."""
     if len(cameras) < 2:
         return calibration, []
+    pair = default_pair(cameras)
     try:
-        rectification = rectification_of(calibration, *default_pair(cameras))
-    except Refusal as refusal:  # a rig need not be a stereo pair
-        return calibration, [str(refusal)]
-    return replace(calibration, rectifications=(rectification,)), rectification.cautions
+        whole = rectification_of(calibration, *pair, Framing(crop="none"))
+    except (Refusal, InputError) as error:  # a rig need not be a stereo pair
+        return calibration, [str(error)]
+    with suppress(Refusal, InputError):
+        cropped = rectification_of(calibration, *pair)
+        shown, possible = (_corners_shown(calibration, each, views) for each in (cropped, whole))
+        if shown >= _LEAST_SHOWN * possible:
+            return replace(calibration, rectifications=(cropped,)), cropped.cautions
+    note = (
+        f"What '{pair[0]}' and '{pair[1]}' both see far away leaves out most of where the board was, so they "
+        "are rectified with --crop none."
+    )
+    return replace(calibration, rectifications=(whole,)), [*whole.cautions, note]
+
+
+def _rectified_corners(calibration: Calibration, rectification: Rectification, views: Views) -> Floats:
+    """(2, N, 2): each corner that both cameras saw, in the left and the right rectified image."""
+    shared = [np.empty((2, 0, 2))]
+    for view in seen_by(views, *rectification.pair).values():
+        left, right = view.values()
+        _, in_left, in_right = np.intersect1d(left.ids, right.ids, return_indices=True)
+        shared.append(np.array([left.pixels[in_left], right.pixels[in_right]]))
+    sides = zip(rectification.views, np.concatenate(shared, axis=1), strict=True)
+    return np.array([rectified_pixels(calibration, side, pixels) for side, pixels in sides])
+
+
+def _corners_shown(calibration: Calibration, rectification: Rectification, views: Views) -> int:
+    pixels = _rectified_corners(calibration, rectification, views)
+    return int(((pixels >= 0) & (pixels < rectification.left.size_px)).all(axis=(0, 2)).sum())
 
 
 def _row_error_px(calibration: Calibration, views: Views) -> float | None:
-    differences = []
-    for rectification in calibration.rectifications:
-        for view in seen_by(views, *rectification.pair).values():
-            left, right = (
-                rectified_pixels(calibration, side, view[side.camera].pixels) for side in rectification.views
-            )
-            left_ids, right_ids = (found.ids for found in view.values())
-            _, in_left, in_right = np.intersect1d(left_ids, right_ids, return_indices=True)
-            differences += (left[in_left, 1] - right[in_right, 1]).tolist()
-    seen = np.array(differences)[np.isfinite(differences)]
-    return float(np.sqrt(np.mean(seen**2))) if len(seen) else None
+    if not calibration.rectifications:
+        return None
+    left, right = _rectified_corners(calibration, calibration.rectifications[0], views)[..., 1]
+    gaps = (left - right)[np.isfinite(left - right)]
+    return float(np.sqrt(np.mean(gaps**2))) if len(gaps) else None
 
 
 def _summary(result: CalibratedCameras, board: Board) -> dict[str, Any]:

@@ -130,12 +130,13 @@ def test_a_wrong_value_is_named(path, value, words):
         (b"", "empty"),
         (b'{"version": 1,\n}', "line 2"),
         (b"\x89PNG\r\n", "not UTF-8"),
-        (b"[" * 100_000, "nesting"),
+        (b'{"version":' + b"[" * 100_000, "nesting"),
+        (b"[cam_0]\nname = 'back'", "is no calibration file. Those of stereorig, KITTI"),
         (b'{"version": 1, "sensors": {"left": {}, "left": {}}}', "'left' twice"),
         (b" " * (MAX_FILE_BYTES + 1), "16 MB"),
         (None, "No such file"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_wrong_file_is_named(tmp_path, content, words):
     if content is not None:

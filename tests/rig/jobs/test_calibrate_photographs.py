@@ -40,6 +40,9 @@ def test_four_rolled_cameras_and_a_charuco_board(data):
         [0.2875, 0.4452, 0.1383], abs=0.004
     )
     assert not result.sound  # the board stays near the middle of each image
+    # These cameras are turned inwards, and what they share far away has none of the board in it.
+    assert "--crop none" in result.notes[-1]
+    assert min(result.calibration.rectifications[0].left.size_px) > 1024
 
 
 def test_euroc_with_partial_views_of_an_aprilgrid(data):
@@ -48,6 +51,18 @@ def test_euroc_with_partial_views_of_an_aprilgrid(data):
     assert max(each.left_out_px for each in result.cameras.values()) < 0.373 / 2
     assert result.pairs[0].baseline_m == pytest.approx(0.11003, abs=0.0004)
     assert result.sound
+
+
+def test_kalibrs_lenses_are_held_under_our_names_and_a_better_fit_is_mentioned(data):
+    source = [f"{name}={data}/boards/aprilgrid-euroc/*_{n}.jpg" for n, name in enumerate(["left", "right"])]
+    start = stereorig.load_calibration(data / "calibration-files/kalibr/euroc_imucam_chain.yaml")
+    with stereorig.open_recording(source) as recording:
+        result = stereorig.calibrate_cameras(
+            recording, "aprilgrid:6x6:88mm:0.3", calibration=start, hold_intrinsics=True
+        )
+    assert result.calibration.cameras["right"].K[0, 0] == 457.587
+    assert result.pairs[0].baseline_m == pytest.approx(0.11008, abs=0.0004)
+    assert any("is held misses the corners of 'left'" in note for note in result.notes)
 
 
 def test_a_long_lens_that_its_views_do_not_determine_is_refused(data):
@@ -87,7 +102,7 @@ def test_held_lenses_keep_their_values_and_a_lidar_its_place_in_the_image(data, 
 def test_a_start_for_other_cameras_is_refused(data, pair):
     left = pair.calibration.cameras["cam_left"]
     for sensors, words in (
-        ({"x": left}, "none of the cameras"),
+        ({"x": left}, "has no camera"),
         ({"cam_left": replace(left, size_px=(9, 9))}, "is for 9 x 9"),
     ):
         with pytest.raises(stereorig.InputError, match=words):
