@@ -44,7 +44,7 @@ def label_on_cluster(address: str, work: Sequence[tuple[Assignment, Recording]],
         done = 0
         progress("Labelling", done, total)
         try:
-            for batch in distributed.as_completed(batches):
+            for batch in distributed.as_completed(batches, loop=client.loop):
                 progress("Labelling", done := done + batch.result(), total)
         except (distributed.KilledWorker, distributed.CancelledError) as error:
             raise InputError(

@@ -122,6 +122,7 @@ def _check_calibration(
     )
     if found.verdict == "moved":
         raise Refusal(
-            f"The labels of {recording.name} would be wrong. {found.sentence} Run `stereorig verify` for a corrected file."
+            f"The labels of {recording.name} would be wrong. {found.sentence} "
+            "`stereorig verify` offers a corrected file."
         )
     return [] if found.holds else [f"Does the calibration hold on {recording.name}? {found.sentence}"]

@@ -19,7 +19,7 @@ from rig.recordings.pixels import to_colour
 from rig.sources.images.files import read_image
 
 Receipt = Mapping[str, Any]
-EXCLUDED = "excluded"
+EXCLUDED = ".excluded"
 RANGES_M = (0, 10, 20, 30, 40, 50, 60, 80)  # the lower ends of the depths by which labels are counted
 
 
@@ -88,7 +88,7 @@ class LabelledDataset:
         return {path.relative_to(aside).as_posix() for path in aside.rglob("*") if path.is_file()}
 
     def exclude(self, receipt: Receipt, excluded: bool = True) -> None:
-        """Move a frame's files to excluded/, where no loader looks, or back."""
+        """Move a frame's files to .excluded/, where no loader looks, or back."""
         for inside, aside in self._places(receipt):
             old, new = (inside, aside) if excluded else (aside, inside)
             if old.exists():

@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from posixpath import normpath
 from typing import Any, Protocol
 
 import numpy as np
@@ -98,8 +99,10 @@ class DriveWriter:
         for path, content in files.items():
             self._put(self.folder / path, content)
         given, kept = (int(np.count_nonzero(np.isfinite(values))) for values in (frame.disparity, left))
-        counts = {"name": name, "labels": kept, "labels_beyond_scale": given - kept, "files": list(files)}
-        return self._acknowledge(drive, number, {**(facts or {}), **counts})
+        counts = {"name": name, "labels": kept, "labels_beyond_scale": given - kept}
+        return self._acknowledge(
+            drive, number, {**(facts or {}), **counts, "files": list(map(normpath, files))}
+        )
 
     def skip(self, drive: str, number: int, reason: str) -> dict[str, Any]:
         self._place(drive, number)

@@ -60,7 +60,7 @@ class LabelPage(QWidget):
         self.labels = toggle("Labels", self._inspect, "Lay the labels over the image: near is red", "L")
         self.labels.setChecked(True)
         side = card(
-            label("Untick a frame to move its files to excluded/.", "faint", wrap=True),
+            label("Untick a frame to move its files to .excluded/.", "faint", wrap=True),
             (self.frames, 1),
             row(
                 self.labels,

@@ -1,0 +1,23 @@
+import stereorig
+
+
+def test_label_a_range_then_look_through_it_and_exclude_a_frame(operator, data, tmp_path):
+    window = operator.window
+    window.open_path(data / "kitti/raw/2011_09_26/2011_09_26_drive_0005_sync")
+    operator.wait(lambda: window.replay.info)
+    for index, key in ((58, "I"), (60, "O")):
+        window.replay.go_to(index)
+        operator.press(key)
+    operator.click("Label")
+    operator.will_answer(tmp_path / "dataset")
+    operator.click("Label the replay…")
+    operator.wait(lambda: window.label.view.picture)
+    assert "Labelled 3 frames" in window.label.summary.text()
+    operator.press("Down")
+    operator.press("X")
+    assert [frame.stem[-2:] for frame in stereorig.open_dataset(tmp_path / "dataset").frames] == ["58", "60"]
+
+    window.label.frames.clear()
+    window.open_path(tmp_path / "dataset")
+    operator.wait(window.label.frames.count)
+    assert [bool(window.label.frames.item(at).checkState()) for at in range(3)] == [True, False, True]
