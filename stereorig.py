@@ -18,6 +18,7 @@ _HOMES = {
     "repair_recording": "rig.jobs.repair",
     "calibrate_cameras": "rig.jobs.calibrate_cameras",
     "calibrate_imu": "rig.jobs.mounting.imu",
+    "calibrate_jointly": "rig.jobs.mounting.joint",
     "calibrate_lidar_with_board": "rig.jobs.mounting.lidar_board",
     "calibrate_lidar_from_scene": "rig.jobs.mounting.lidar_scene",
     "verify_calibration": "rig.jobs.mounting.verify",

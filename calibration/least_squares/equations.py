@@ -85,6 +85,9 @@ class NormalEquations:
         covariance = everywhere * independent * inverse + (1 - 1 / excess) * shifts.T @ shifts
         return covariance, everywhere + excess - 1
 
+    def plain_covariance(self) -> Floats:
+        return self._eliminate_poses(LEAST_DAMPING)[2]
+
     def _add_shared(self, columns: Integers, curvature: Floats, gradient: Floats) -> None:
         self._shared[np.ix_(columns, columns)] += curvature
         self._shared_gradient[columns] += gradient

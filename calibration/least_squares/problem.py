@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from calibration.geometry import motions
+from calibration.geometry import invert, motions, steps_of
 from foundation.arrays import Floats, Integers, Mask
 
 POSE = 6  # a pose T is stepped to T @ motions(step): a small rotation, then a shift, in its own frame
@@ -88,3 +88,21 @@ class NearZero:
 
     def linearized(self, value: Floats) -> tuple[Floats, Floats]:
         return value / self.spreads, np.diag(1 / self.spreads)
+
+
+@dataclass(frozen=True, eq=False)
+class NearGiven:
+    """A belief that a pose or a vector keeps its given value along some directions of its step."""
+
+    block: Hashable
+    given: Floats
+    rows: Floats  # each direction, divided by its standard deviation
+
+    def linearized(self, value: Floats) -> tuple[Floats, Floats]:
+        if value.ndim == 1:
+            return self.rows @ (value - self.given), self.rows
+        # A shift is measured along the axes that the sensor has now, as the directions are.
+        T_now_given = invert(value) @ self.given
+        slopes = self.rows.copy()
+        slopes[:, :3] += np.cross(T_now_given[:3, 3], self.rows[:, 3:])
+        return -self.rows @ steps_of(T_now_given), slopes

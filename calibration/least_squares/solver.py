@@ -29,6 +29,11 @@ class Fit:
         columns = self.unknowns.columns(*blocks)
         return self._uncertainty[0][np.ix_(columns, columns)]
 
+    def plain_covariance(self, *blocks: Hashable) -> Floats:
+        """The same, if every point's error were independent of the others'."""
+        columns = self.unknowns.columns(*blocks)
+        return self._equations.plain_covariance()[np.ix_(columns, columns)]
+
     @property
     def widening(self) -> float:
         """How many times larger the standard deviations are than independent errors would make them."""

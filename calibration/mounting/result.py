@@ -70,6 +70,14 @@ class SolvedSensor:
     def time_offset_95_s(self) -> float | None:
         return float(self._halves[POSE]) if len(self.covariance) > POSE else None
 
+    def exceeds(self, degrees: float, metres: float) -> bool:
+        """Whether any of its intervals does."""
+        return bool(self.rotation_95_deg.max() > degrees or self.translation_95_m.max() > metres)
+
+    def looseness(self, name: str) -> str:
+        degrees, millimetres = self.rotation_95_deg.max(), 1000 * self.translation_95_m.max()
+        return f"'{name}' uncertain by {degrees:.2f}° and {millimetres:.0f} mm"
+
     @property
     def _halves(self) -> Floats:
         return SIGMAS_95 * np.sqrt(np.diag(self.covariance).clip(0))
@@ -114,6 +122,21 @@ class Residual:
     before: float | None = None  # with the calibration that was started from
     left_out: float | None = None  # each part of the evidence, scored by a fit that did not see it
     by_frame: Mapping[int, float] = field(default_factory=dict)  # left out, if `left_out` is given
+
+    @classmethod
+    def of_medians(
+        cls,
+        name: str,
+        unit: str,
+        after: Mapping[int, float],
+        before: Mapping[int, float],
+        left_out: Mapping[int, float],
+    ) -> "Residual":
+        """From the values of single frames. `before` may be empty."""
+        now, earlier, unseen = (
+            float(np.median(list(each.values()))) if each else None for each in (after, before, left_out)
+        )
+        return cls(name, unit, now or 0.0, earlier, unseen, left_out)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from ui.cli.commands import (
     board,
     calibrate,
     calibrate_imu,
+    calibrate_joint,
     calibrate_lidar,
     convert,
     evaluate,
@@ -48,6 +49,7 @@ app.command()(export.export)
 app.command()(board.board)
 calibrate.app.command("lidar")(calibrate_lidar.calibrate_lidar)
 calibrate.app.command("imu")(calibrate_imu.calibrate_imu)
+calibrate.app.command("joint")(calibrate_joint.calibrate_joint)
 app.add_typer(calibrate.app, name="calibrate")
 app.command()(verify.verify)
 app.command()(convert.convert)

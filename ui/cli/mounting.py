@@ -21,6 +21,16 @@ Start = Annotated[
     Path | None,
     typer.Option("--calibration", metavar="START", help="The calibration to add to. Default: the source's."),
 ]
+BoardOption = Annotated[
+    str | None,
+    typer.Option("--board", metavar="BOARD", help="Such as chessboard:9x6:100mm, counting inner corners."),
+]
+Lidar = Annotated[str | None, typer.Option(metavar="NAME", help="Which LiDAR. Default: the first.")]
+Imu = Annotated[str | None, typer.Option(metavar="NAME", help="Which IMU. Default: the first.")]
+LidarHeight = Annotated[
+    float | None,
+    typer.Option(metavar="METRES", help="How far the LiDAR is above the IMU, which a road cannot show."),
+]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Draw residuals and overlays.")]
 
 

@@ -48,6 +48,15 @@ def residuals(evidence: BoardEvidence, T_rig_before: Floats | None) -> list[Resi
     ]
 
 
+def scores_by_frame(evidence: BoardEvidence, at: Unknowns) -> dict[tuple[str, str], dict[int, float]]:
+    """By name and unit."""
+    frames = [shot.frame for shot in evidence.seen.views]
+    return {
+        (_NAMES[kind], "mm"): {frames[view]: _rms_mm({view: each}) for view, each in by_view.items()}
+        for kind, by_view in _misses_m(evidence, at).items()
+    }
+
+
 def _misses_m(evidence: BoardEvidence, found: Unknowns) -> dict[str, dict[int, Floats]]:
     """By kind and view, against the cameras' own boards. A plane's are across it, as a ruler would measure."""
     at = Unknowns(found.shared, evidence.as_cameras_see().views)

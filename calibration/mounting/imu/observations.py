@@ -1,7 +1,6 @@
 """The two sensors' motions as observations for the least-squares core."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -96,21 +95,3 @@ class MotionAxis:
         slopes = self._comparison.evaluated(at)[1][self._rows[groups], self._axis]
         count, _, size = slopes.shape
         return np.moveaxis(slopes, 2, 0)[:, None], np.tile(np.eye(size, POSE + size, POSE), (count, 1, 1))
-
-
-@dataclass(frozen=True, eq=False)
-class NearGiven:
-    """A belief that a pose or a vector keeps its given value along some directions of its step."""
-
-    block: Hashable
-    given: Floats
-    rows: Floats  # each direction, divided by its standard deviation
-
-    def linearized(self, value: Floats) -> tuple[Floats, Floats]:
-        if value.ndim == 1:
-            return self.rows @ (value - self.given), self.rows
-        # A shift is measured along the axes that the sensor has now, as the directions are.
-        T_now_given = invert(value) @ self.given
-        slopes = self.rows.copy()
-        slopes[:, :3] += np.cross(T_now_given[:3, 3], self.rows[:, 3:])
-        return -self.rows @ steps_of(T_now_given), slopes

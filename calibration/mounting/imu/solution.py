@@ -7,12 +7,12 @@ import numpy as np
 
 from calibration.calibration import Calibration, Mount
 from calibration.geometry import invert, make_transform, steps_of
-from calibration.least_squares.problem import POSE, Belief, NearZero, Observations, Unknowns
+from calibration.least_squares.problem import POSE, Belief, NearGiven, NearZero, Observations, Unknowns
 from calibration.least_squares.solver import Fit, solve
 from calibration.mounting.imu.guess import MOST_LAG_S, guess_lag_s, guess_R_imu_lidar
 from calibration.mounting.imu.motions import SPAN_S, Motions
 from calibration.mounting.imu.observability import advice_on, too_wide, unturned, up_of
-from calibration.mounting.imu.observations import NearGiven, motion_observations, stretch_block, view_count
+from calibration.mounting.imu.observations import motion_observations, stretch_block, view_count
 from calibration.mounting.result import (
     MountResult,
     Residual,
@@ -116,7 +116,11 @@ def imu_evidence(motions: Motions, start: Calibration, lidar_height_m: float | N
 
     evidence = ImuEvidence(motions, with_given, with_guess, unturned(motions, lag_s))
     fit = evidence.fitted()
-    _check_agreement(motions, _misses(motions, fit, with_guess))
+    if found := _disagreement(motions, fit.unknowns, with_guess):
+        raise Refusal(
+            f"No mount makes '{motions.lidar}' and '{motions.imu}' move alike: {found}. Check that both are of this "
+            f"drive, that their clocks agree within {MOST_LAG_S:g} s, and that the IMU had finished its alignment."
+        )
     held = too_wide(SolvedSensor.of(fit, motions.imu).covariance, evidence.undetermined, motions)
     if not known and (angles := [each.name for each in held if each.quantity == "rotation"]):
         raise Refusal(
@@ -146,8 +150,7 @@ def solve_imu(evidence: ImuEvidence, start: Calibration) -> MountResult:
             f"Distances by '{motions.lidar}' are {100 * stretch:+.2f} % from those by '{motions.imu}'.",
         ],
         advice=list(advice_on(held)),
-        doubts=["The drive shows nothing of the mount."]
-        * (sum(bool(each.direction) for each in held) == POSE),
+        doubts=list(doubts_of(evidence, fit)),
         details={
             "motions": len(motions),
             "T_lidar_imu": solved.T(motions.lidar, motions.imu),
@@ -165,20 +168,28 @@ def _enough(motions: Motions, which: str) -> Motions:
     return motions
 
 
-def _check_agreement(motions: Motions, misses: Floats) -> None:
-    turn_deg, shift_m = np.median(_sizes(misses), axis=0) * [1, 1e-3]
-    if turn_deg > _WORST_DEG or shift_m > _WORST_M:
-        raise Refusal(
-            f"No mount makes '{motions.lidar}' and '{motions.imu}' move alike: over {SPAN_S:g} s they differ by "
-            f"{turn_deg:.2f}° and {shift_m:.2f} m. Check that both are of this drive, that their clocks agree "
-            f"within {MOST_LAG_S:g} s, and that the IMU had finished its alignment."
+def _disagreement(motions: Motions, at: Unknowns, held: Calibration) -> str | None:
+    turn_deg, shift_m = np.median(_sizes(_misses(motions, at, held)), axis=0) * [1, 1e-3]
+    if turn_deg <= _WORST_DEG and shift_m <= _WORST_M:
+        return None
+    return f"over {SPAN_S:g} s they differ by {turn_deg:.2f}° and {shift_m:.2f} m"
+
+
+def doubts_of(evidence: ImuEvidence, fit: Fit) -> Iterator[str]:
+    motions = evidence.motions
+    if sum(bool(each.direction) for each in evidence.undetermined) == POSE:
+        yield "The drive shows nothing of the mount."
+    if found := _disagreement(motions, fit.unknowns, evidence.guess):
+        yield (
+            f"With the values that are held, '{motions.lidar}' and '{motions.imu}' do not move alike: {found}. "
+            "Either one of those values is wrong, or the GPS fix was poor."
         )
 
 
-def _misses(motions: Motions, fit: Fit | None, calibration: Calibration) -> Floats:
-    calibration = calibration_at(fit.unknowns, calibration) if fit else calibration
+def _misses(motions: Motions, at: Unknowns, held: Calibration) -> Floats:
+    calibration = calibration_at(at, held)
     lidar, imu = (calibration.mounts[name] for name in (motions.lidar, motions.imu))
-    stretch = fit.unknowns.shared[stretch_block(motions.imu)][0] if fit else 0.0
+    stretch = float(at.shared.get(stretch_block(motions.imu), [0.0])[0])
     return motions.misses(
         calibration.T(motions.imu, motions.lidar), lidar.time_offset_s - imu.time_offset_s, stretch
     )
@@ -189,22 +200,25 @@ def _sizes(misses: Floats) -> Floats:
     return np.linalg.norm(misses.reshape(-1, 2, 3), axis=2) * [np.degrees(1), 1000]
 
 
+def differences_by_frame(
+    motions: Motions, at: Unknowns, held: Calibration
+) -> dict[tuple[str, str], dict[int, float]]:
+    """By name and unit. `held` gives what is not unknown."""
+    sizes, frames = _sizes(_misses(motions, at, held)).T.tolist(), motions.frames.tolist()
+    return {
+        (f"Median difference in {what} over {SPAN_S:g} s", unit): dict(zip(frames, column, strict=True))
+        for (what, unit), column in zip((("turn", "°"), ("travel", "mm")), sizes, strict=True)
+    }
+
+
 def _residuals(evidence: ImuEvidence, fit: Fit, start: Calibration) -> Iterator[Residual]:
-    motions = evidence.motions
+    motions, nothing = evidence.motions, Unknowns({}, fit.unknowns.views)
+    after = differences_by_frame(motions, fit.unknowns, evidence.guess)
+    before = differences_by_frame(motions, nothing, start) if motions.imu in start.mounts else {}
+    left_out: dict[tuple[str, str], dict[int, float]] = {kind: {} for kind in after}
     folds = np.arange(len(motions)) * _FOLDS // len(motions)
-    fits = (replace(evidence, motions=motions.only(folds != fold)).fitted() for fold in range(_FOLDS))
-    left_out = np.vstack(
-        [_sizes(_misses(motions.only(folds == k), each, evidence.guess)) for k, each in enumerate(fits)]
-    )
-    after = np.median(_sizes(_misses(motions, fit, evidence.guess)), axis=0).tolist()
-    before = (
-        np.median(_sizes(_misses(motions, None, start)), axis=0).tolist()
-        if motions.imu in start.mounts
-        else [None] * 2
-    )
-    for column, (what, unit) in enumerate((("turn", "°"), ("travel", "mm"))):
-        by_frame = dict(zip(motions.frames.tolist(), left_out[:, column].tolist(), strict=True))
-        name = f"Median difference in {what} over {SPAN_S:g} s"
-        yield Residual(
-            name, unit, after[column], before[column], float(np.median(left_out[:, column])), by_frame
-        )
+    for fold in range(_FOLDS):
+        rest = replace(evidence, motions=motions.only(folds != fold)).fitted().unknowns
+        for kind, by_frame in differences_by_frame(motions.only(folds == fold), rest, evidence.guess).items():
+            left_out[kind] |= by_frame
+    return (Residual.of_medians(*kind, after[kind], before.get(kind, {}), left_out[kind]) for kind in after)

@@ -13,6 +13,7 @@ from calibration.mounting.scene.judging.scores import overlays, residuals
 from calibration.mounting.scene.judging.tolerances import tolerance_for
 from calibration.mounting.scene.judging.trust import lidar_covariance, misfit_rad
 from calibration.mounting.scene.judging.verification import ROUGH_ROWS_PX, camera_covariance, why_no_lidar
+from foundation.arrays import Floats
 from foundation.errors import Refusal
 
 HOW_TO_DRIVE = "Drive by daylight past buildings, parked cars and poles, with a turn and a change of speed."
@@ -30,10 +31,9 @@ def solve_lidar(evidence: SceneEvidence, given: Calibration) -> MountResult:
     if (lidar := evidence.placed_lidar) is None:
         raise Refusal(f"'{evidence.lidar}' could not be placed. {why_no_lidar(evidence)} {HOW_TO_DRIVE}")
     solved, timed = _with_clock_if_it_shows(evidence, given, lidar)
-    misfit, covariance = misfit_rad(solved), lidar_covariance(solved, lidar)
-    hidden = misfit * np.repeat([1, _USUAL_RANGE_M, 0], [3, 3, 1])[: len(covariance)]
+    misfit = misfit_rad(solved)
     held = [] if timed else [Undetermined("time_offset", "time offset")]
-    sensors = {lidar: SolvedSensor(covariance + np.diag(hidden**2), held)}
+    sensors = {lidar: SolvedSensor(stated_covariance(solved, lidar), held)}
     if _exceeds(sensors[lidar], _USELESS):
         raise Refusal(f"{_looseness(lidar, sensors[lidar])} {HOW_TO_DRIVE}")
     tolerance = tolerance_for(given, None, misfit)
@@ -66,6 +66,13 @@ def solve_lidar(evidence: SceneEvidence, given: Calibration) -> MountResult:
         },
         overlays=list(overlays(evidence, given, result)),
     )
+
+
+def stated_covariance(solved: SceneFit, lidar: str) -> Floats:
+    """With what the lenses' and lasers' misfit may have passed for."""
+    covariance = lidar_covariance(solved, lidar)
+    hidden = misfit_rad(solved) * np.repeat([1, _USUAL_RANGE_M, 0], [3, 3, 1])[: len(covariance)]
+    return covariance + np.diag(hidden**2)
 
 
 def _with_clock_if_it_shows(evidence: SceneEvidence, given: Calibration, lidar: str) -> tuple[SceneFit, bool]:

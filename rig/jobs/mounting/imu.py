@@ -1,5 +1,6 @@
 """The job behind `calibrate imu`: the IMU's mount and clock, from a drive."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -43,46 +44,50 @@ def calibrate_imu(
     LiDAR is above the IMU, which a level road cannot show.
     """
     start, notes = calibration_for(recording, calibration)
-    imu, lidar = _imu_name(recording, imu), lidar or _default_lidar(recording, start)
+    imu, lidar = imu_name(recording, imu), lidar or _default_lidar(recording, start)
     if start is None or not start.sensors:
         start = Calibration({lidar: Mount("lidar", np.eye(4))})
         notes.append(f"No calibration was given, so the rig's frame is that of '{lidar}'.")
-    evidence = gather_imu_evidence(recording, start, imu, lidar, frames, trajectory, lidar_height_m, progress)
-    result = solve_imu(evidence, start)
-    unknown = [
-        each.name
-        for each in evidence.undetermined
-        if imu not in start.sensors and not (each.name == "height" and lidar_height_m is not None)
-    ]
-    if unknown:
-        notes.append(f"No value was given for {', '.join(unknown)}, so '{imu}' has that of '{lidar}'.")
-    if lidar_height_m is not None and all(each.name != "height" for each in evidence.undetermined):
-        notes.append("The drive shows the height, so the one given was not needed.")
-    return replace(result, notes=notes)
-
-
-def gather_imu_evidence(
-    recording: Recording,
-    start: Calibration,
-    imu: str,
-    lidar: str,
-    frames: str | None = None,
-    trajectory: str | PathLike[str] | None = None,
-    lidar_height_m: float | None = None,
-    progress: Progress = no_progress,
-) -> ImuEvidence:
-    """The drive's observations, unknowns and beliefs for the least-squares core. `start` must place the LiDAR."""
     if lidar not in start.mounts or start.mounts[lidar].kind != "lidar":
         raise InputError(
             f"The calibration has no LiDAR '{lidar}' to place the IMU against. It has {', '.join(start.sensors)}. "
             "Run `stereorig calibrate lidar` first."
         )
+    check_imu_request(start, imu, lidar_height_m)
+    motions = gather_motions(recording, imu, lidar, frames, trajectory, progress)
+    evidence = imu_evidence(motions, start, lidar_height_m)
+    return replace(
+        solve_imu(evidence, start), notes=[*notes, *notes_on_held(evidence, start, lidar_height_m)]
+    )
+
+
+def check_imu_request(start: Calibration, imu: str, lidar_height_m: float | None) -> None:
     if imu in start.sensors and start.sensors[imu].kind != "imu":
         raise InputError(
             f"The calibration's '{imu}' is not an IMU. Rename it with `stereorig convert --names`."
         )
     if lidar_height_m is not None and not abs(lidar_height_m) < _HIGHEST_M:
         raise InputError(f"A height of {lidar_height_m:g} m cannot be. Give it in metres, such as 0.81.")
+
+
+def notes_on_held(evidence: ImuEvidence, start: Calibration, lidar_height_m: float | None) -> Iterator[str]:
+    imu, held = evidence.motions.imu, [each.name for each in evidence.undetermined]
+    unknown = [name for name in held if name != "height" or lidar_height_m is None]
+    if unknown and imu not in start.sensors:
+        yield f"No value was given for {', '.join(unknown)}, so '{imu}' has that of '{evidence.motions.lidar}'."
+    if lidar_height_m is not None and "height" not in held:
+        yield "The drive shows the height, so the one given was not needed."
+
+
+def gather_motions(
+    recording: Recording,
+    imu: str,
+    lidar: str,
+    frames: str | None = None,
+    trajectory: str | PathLike[str] | None = None,
+    progress: Progress = no_progress,
+) -> Motions:
+    """How each of the two moved. No calibration enters it."""
     indices, navigation = select_frames(recording, frames), recording.imus[imu]
     chosen_ns = recording.table.times_ns[indices]
     zero_ns = int(chosen_ns.min())
@@ -106,9 +111,7 @@ def gather_imu_evidence(
     motions = Motions(
         lidar, imu, (spans_ns - zero_ns) / SECOND, moves, recording.table.numbers[nearest[:, 0]], track
     )
-    return imu_evidence(
-        motions.only(np.flatnonzero(np.isin(nearest, indices).all(axis=1))), start, lidar_height_m
-    )
+    return motions.only(np.flatnonzero(np.isin(nearest, indices).all(axis=1)))
 
 
 def _registered_motions(
@@ -145,7 +148,7 @@ def _spans(times_ns: Integers) -> Integers:
     return times_ns[spans_among((times_ns - times_ns[0]) / SECOND)]
 
 
-def _imu_name(recording: Recording, wanted: str | None) -> str:
+def imu_name(recording: Recording, wanted: str | None) -> str:
     if not recording.imus:
         raise InputError(f"{recording.name} holds no GPS/IMU. Name a source that has one.")
     if wanted is not None and wanted not in recording.imus:

@@ -44,17 +44,10 @@ def calibrate_lidar_with_board(
     """
     poses = gather_board_poses(recording, board, calibration, lidar, frames, cameras, progress)
     progress("Placing the LiDAR", 0, 2)
-    placement = place(poses.evidence)
-    evidence, covariance = placement.evidence, placement.covariance
-    if poses.camera_fit is not None:
-        covariance = covariance + covariance_from_cameras(evidence, poses.camera_fit)
-    name, sensor = evidence.lidar, SolvedSensor(covariance)
-    if _exceeds(sensor, _USELESS):
-        raise Refusal(f"{_looseness(name, sensor)} {HOW_TO_POSE}")
+    placement, solved = placed_by_board(poses)
     progress("Placing the LiDAR", 1, 2)
-    earlier = poses.calibration.mounts.get(name)
-    mount = Mount("lidar", evidence.T_rig_lidar, earlier.time_offset_s if earlier else 0.0)
-    solved = replace(poses.calibration, sensors=poses.calibration.sensors | {name: mount})
+    evidence, sensor = placement.evidence, SolvedSensor(placement.covariance)
+    name, earlier = evidence.lidar, poses.calibration.mounts.get(evidence.lidar)
     result = MountResult(
         "lidar_board",
         solved,
@@ -63,7 +56,7 @@ def calibrate_lidar_with_board(
         residuals(evidence, earlier.T_rig_sensor if earlier else None),
         facts=list(_facts(poses, placement)),
         notes=[*poses.notes, *_notes(placement)],
-        advice=[HOW_TO_POSE] * (len(evidence.ranges) < _GOOD_POSES or _exceeds(sensor, _WORTH_IMPROVING)),
+        advice=[HOW_TO_POSE] * (len(evidence.ranges) < _GOOD_POSES or sensor.exceeds(*_WORTH_IMPROVING)),
         doubts=list(_doubts(evidence, sensor)),
         details=_details(poses, placement),
         overlays=list(_overlays(poses, solved)),
@@ -72,18 +65,24 @@ def calibrate_lidar_with_board(
     return result
 
 
-def _exceeds(sensor: SolvedSensor, limits: tuple[float, float]) -> bool:
-    return bool(sensor.rotation_95_deg.max() > limits[0] or sensor.translation_95_m.max() > limits[1])
-
-
-def _looseness(name: str, sensor: SolvedSensor) -> str:
-    degrees, millimetres = sensor.rotation_95_deg.max(), 1000 * sensor.translation_95_m.max()
-    return f"The poses leave '{name}' uncertain by {degrees:.1f}° and {millimetres:.0f} mm."
+def placed_by_board(poses: BoardPoses) -> tuple[Placement, Calibration]:
+    placement = place(poses.evidence)
+    evidence, start = placement.evidence, poses.calibration
+    if poses.camera_fit is not None:
+        more = covariance_from_cameras(evidence, poses.camera_fit)
+        placement = replace(placement, covariance=placement.covariance + more)
+    name, sensor = evidence.lidar, SolvedSensor(placement.covariance)
+    if sensor.exceeds(*_USELESS):
+        raise Refusal(f"The poses leave {sensor.looseness(name)}. {HOW_TO_POSE}")
+    offset_s = start.mounts[name].time_offset_s if name in start.mounts else 0.0
+    return placement, replace(
+        start, sensors=start.sensors | {name: Mount("lidar", evidence.T_rig_lidar, offset_s)}
+    )
 
 
 def _doubts(evidence: BoardEvidence, sensor: SolvedSensor) -> Iterator[str]:
-    if _exceeds(sensor, _DOUBTFUL):
-        yield _looseness(evidence.lidar, sensor)
+    if sensor.exceeds(*_DOUBTFUL):
+        yield f"The poses leave {sensor.looseness(evidence.lidar)}."
     if len(evidence.ranges) < 4:
         yield f"{len(evidence.ranges)} poses are too few to check one another."
 

@@ -5,11 +5,18 @@ from dataclasses import replace
 from calibration.calibration import Calibration
 from calibration.mounting.result import MountResult
 from calibration.mounting.scene.evidence import SceneEvidence
-from calibration.mounting.scene.gathering import gather_evidence
+from calibration.mounting.scene.gathering import THOROUGH, gather_evidence
 from calibration.mounting.scene.solution import solve_lidar
 from foundation.errors import InputError
 from foundation.progress import Progress, no_progress
-from rig.jobs.mounting.shots import main_pair, read_shots, sets_with, spread_over_cores
+from rig.jobs.mounting.shots import (
+    cameras_in_both,
+    main_pair,
+    pairs_among,
+    read_shots,
+    sets_with,
+    spread_over_cores,
+)
 from rig.recordings.calibrations import calibration_for
 from rig.recordings.recording import Recording
 from rig.trajectory.estimation import lidar_name
@@ -47,6 +54,7 @@ def gather_scene_evidence(
     lidar: str | None = None,
     frames: str | None = None,
     progress: Progress = no_progress,
+    all_cameras: bool = False,
 ) -> SceneEvidence:
     """For the least-squares core: start from its `near`, and add its `observations()` with their `nuisances`."""
     lidar = lidar_name(recording, lidar)
@@ -60,5 +68,7 @@ def gather_scene_evidence(
             "Give the pair's calibration with --calibration, or use --board."
         )
     candidates = sets_with(recording, [*pair, lidar], frames)
-    shots = read_shots(recording, calibration, pair, lidar, candidates, _MOST_SHOTS, progress)
-    return gather_evidence(calibration, shots, [pair], lidar, spread=spread_over_cores(progress))
+    pairs = pairs_among(calibration, cameras_in_both(recording, calibration)) if all_cameras else [pair]
+    cameras = list(dict.fromkeys(name for each in pairs for name in each))
+    shots = read_shots(recording, calibration, cameras, lidar, candidates, _MOST_SHOTS, progress)
+    return gather_evidence(calibration, shots, pairs, lidar, THOROUGH, spread_over_cores(progress))

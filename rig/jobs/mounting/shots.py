@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from calibration.calibration import Calibration
+from calibration.mounting.scene.evidence import Pair
 from calibration.mounting.scene.fitting import step_between
 from calibration.mounting.scene.measuring.pairs import evenly
 from calibration.mounting.scene.measuring.shots import Motion, Shot, Spread
@@ -19,6 +20,7 @@ from rig.recordings.recording import MISSING, Recording
 from rig.recordings.selection import select_frames
 
 _AROUND_NS = np.array([-20, 20]) * MILLISECOND  # over which a velocity is taken
+_SIDE_BY_SIDE = np.cos(np.radians(25))
 _RUN = 4  # frame sets in a row, where only the scans can tell the motion
 
 
@@ -32,6 +34,18 @@ def spread_over_cores(progress: Progress) -> Spread:
 def main_pair(recording: Recording, calibration: Calibration) -> tuple[str, str] | None:
     names = cameras_in_both(recording, calibration)
     return calibration.main_pair(names) if len(names) > 1 else None
+
+
+def pairs_among(given: Calibration, names: list[str]) -> list[Pair]:
+    """The main pair, then each camera that looks the same way with the farther of those two."""
+    main = given.main_pair(names)
+    pairs = [main]
+    for name in names:
+        partner = max(main, key=lambda each: float(np.linalg.norm(given.T(each, name)[:3, 3])))
+        T = given.T(partner, name)
+        if name not in main and T[2, 2] > _SIDE_BY_SIDE and abs(T[2, 3]) < np.linalg.norm(T[:2, 3]) / 2:
+            pairs.append((partner, name))
+    return pairs
 
 
 def cameras_in_both(recording: Recording, calibration: Calibration) -> list[str]:

@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from calibration.calibration import Calibration
-from calibration.mounting.scene.evidence import Pair
-from calibration.mounting.scene.gathering import gather_evidence
+from calibration.mounting.scene.gathering import QUICK, gather_evidence
 from calibration.mounting.scene.judging.verification import Verification, cannot_tell, judge
 from foundation.errors import InputError
 from foundation.progress import Progress, no_progress
-from rig.jobs.mounting.shots import cameras_in_both, read_shots, sets_with, spread_over_cores
+from rig.jobs.mounting.shots import cameras_in_both, pairs_among, read_shots, sets_with, spread_over_cores
 from rig.recordings.calibrations import calibration_for
 from rig.recordings.recording import Recording
 from rig.recordings.selection import check_cameras
@@ -19,8 +16,6 @@ from rig.trajectory.estimation import lidar_name
 
 __all__ = ["Verification", "verify_calibration"]
 _MOST_SHOTS = 8
-_MOST_ROUNDS, _SETTLED_DEG = 4, 0.03
-_SIDE_BY_SIDE = np.cos(np.radians(25))
 
 
 def verify_calibration(
@@ -48,15 +43,13 @@ def verify_calibration(
     if len(names) < 2:
         reason = f"It takes a calibrated stereo pair, and {recording.name} has none."
         return cannot_tell([*(names or recording.cameras), *filter(None, [lidar])], reason)
-    pairs = _pairs(given, names)
+    pairs = pairs_among(given, names)
     used = list(dict.fromkeys(name for pair in pairs for name in pair))
     if unused := [name for name in recording.streams if name not in (*used, lidar, *recording.imus)]:
         notes.append(f"Not verified: {', '.join(unused)}.")
     candidates = sets_with(recording, [*pairs[0], *filter(None, [lidar])], frames)
     shots = read_shots(recording, given, used, lidar, candidates, _MOST_SHOTS, progress)
-    evidence = gather_evidence(
-        given, shots, pairs, lidar, _MOST_ROUNDS, _SETTLED_DEG, spread_over_cores(progress)
-    )
+    evidence = gather_evidence(given, shots, pairs, lidar, QUICK, spread_over_cores(progress))
     verification = judge(evidence, given)
     return replace(verification, notes=[*notes, *verification.notes])
 
@@ -78,15 +71,3 @@ def _lidar(recording: Recording, given: Calibration, wanted: str | None) -> str 
     if lidar_name(recording, wanted) not in placed:
         raise InputError(f"The calibration has no LiDAR '{wanted}'. Run `stereorig calibrate lidar`.")
     return wanted
-
-
-def _pairs(given: Calibration, names: list[str]) -> list[Pair]:
-    """The main pair, then each camera that looks the same way with the farther of those two."""
-    main = given.main_pair(names)
-    pairs = [main]
-    for name in names:
-        partner = max(main, key=lambda each: float(np.linalg.norm(given.T(each, name)[:3, 3])))
-        T = given.T(partner, name)
-        if name not in main and T[2, 2] > _SIDE_BY_SIDE and abs(T[2, 3]) < np.linalg.norm(T[:2, 3]) / 2:
-            pairs.append((partner, name))
-    return pairs

@@ -7,7 +7,7 @@ import typer
 
 from foundation.progress import Progress
 from ui.cli.console import AsJson, Frames, LaserTable, Overwrite, Source
-from ui.cli.mounting import Output, Report, Start, run_mount_job
+from ui.cli.mounting import Imu, Lidar, LidarHeight, Output, Report, Start, run_mount_job
 
 if TYPE_CHECKING:
     from calibration.calibration import Calibration
@@ -25,14 +25,9 @@ def calibrate_imu(
             metavar="FILE", help="The LiDAR's poses in KITTI's or TUM's format, in place of its scans."
         ),
     ] = None,
-    lidar_height: Annotated[
-        float | None,
-        typer.Option(metavar="METRES", help="How far the LiDAR is above the IMU, which a road cannot show."),
-    ] = None,
-    imu: Annotated[str | None, typer.Option(metavar="NAME", help="Which IMU. Default: the first.")] = None,
-    lidar: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which LiDAR to compare it with. Default: the first.")
-    ] = None,
+    lidar_height: LidarHeight = None,
+    imu: Imu = None,
+    lidar: Lidar = None,
     frames: Frames = None,
     laser_table: LaserTable = None,
     report: Report = None,

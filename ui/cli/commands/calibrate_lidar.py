@@ -1,12 +1,10 @@
 """`stereorig calibrate lidar`."""
 
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from foundation.progress import Progress
 from ui.cli.console import AsJson, Frames, LaserTable, Overwrite, Source
-from ui.cli.mounting import Output, Report, Start, run_mount_job
+from ui.cli.mounting import BoardOption, Lidar, Output, Report, Start, run_mount_job
 
 if TYPE_CHECKING:
     from calibration.calibration import Calibration
@@ -18,15 +16,8 @@ def calibrate_lidar(
     source: Source,
     output: Output,
     start: Start = None,
-    board: Annotated[
-        str | None,
-        typer.Option(
-            "--board", metavar="BOARD", help="Such as chessboard:9x6:100mm, counting inner corners."
-        ),
-    ] = None,
-    lidar: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which LiDAR. Default: the first.")
-    ] = None,
+    board: BoardOption = None,
+    lidar: Lidar = None,
     frames: Frames = None,
     laser_table: LaserTable = None,
     report: Report = None,
