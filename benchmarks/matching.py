@@ -1,10 +1,11 @@
-"""The matcher beside OpenCV's StereoSGBM: python benchmarks/matching.py DATA [speed] [accuracy] [large]
+"""The matcher beside OpenCV's StereoSGBM: python benchmarks/matching.py DATA [speed] [accuracy] [large] [portable]
 
 DATA is the folder of real captures. Speed is the median of runs that take turns, on the KITTI pair as it is and
 stretched. Accuracy is scored after holes took the farther of their neighbours in the row.
 """
 
 import argparse
+import os
 import resource
 import statistics
 import subprocess
@@ -59,18 +60,38 @@ def accuracy(data: Path) -> None:
             print(f"  {label:12}{ours.round(2)}, {np.mean(ours[:3] / theirs[:3]):.3f} of its bad pixels")
 
 
+def command(pair: list[Path], **environment: str) -> tuple[np.ndarray, float]:
+    """The map that `stereorig match` writes, and its seconds."""
+    launch = Path(__file__).resolve().parent.parent / "launch.py"
+    with tempfile.TemporaryDirectory() as folder:
+        start, out = time.perf_counter(), f"{folder}/out.npy"
+        subprocess.run(
+            [sys.executable, launch, "match", *pair, out], check=True, env=os.environ | environment
+        )
+        return np.load(out), time.perf_counter() - start
+
+
 def large(data: Path) -> None:
     pair = sorted((data / "stereo/booster-preview").glob("balanced_*"))
-    with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
-        launch = Path(__file__).resolve().parent.parent / "launch.py"
-        subprocess.run([sys.executable, launch, "match", *pair, f"{folder}/out.pfm"], check=True)
-        seconds = time.perf_counter() - start
-    print(f"{seconds:.1f} s, {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.2f} GB")
+    with tempfile.TemporaryDirectory() as cache:
+        for run in ("first run, which compiles", "later runs"):
+            seconds = command(pair, NUMBA_CACHE_DIR=cache)[1]
+            print(
+                f"{run}: {seconds:.1f} s, {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.2f} GB"
+            )
+
+
+def portable(data: Path) -> None:
+    """Compiled for the plainest processor of this architecture."""
+    pair = sorted((data / "stereo/kitti2015/training").glob("image_*/*"))
+    with tempfile.TemporaryDirectory() as cache:
+        plain, own = command(pair, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=cache)[0], command(pair)[0]
+    holes, most_px = np.sum(np.isnan(plain) != np.isnan(own)), np.nanmax(abs(plain - own))
+    print(f"generic CPU: {holes} holes differ, and values by {most_px:.5f} px at most")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (large, speed, accuracy)}
+    parts = {part.__name__: part for part in (large, portable, speed, accuracy)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))

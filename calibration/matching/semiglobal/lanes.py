@@ -14,6 +14,7 @@ from numba.extending import intrinsic, models, register_model
 LANES = 64
 _BYTE, _INDEX, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_BYTE, LANES)
+_PAIRS = ir.VectorType(ir.IntType(16), LANES // 2)
 _NUMBERS = ir.Constant(_VECTOR, list(range(LANES)))
 _FULL = ir.Constant(_VECTOR, [255] * LANES)
 
@@ -61,7 +62,8 @@ def _operation(result: Any = _LANES) -> Callable[[Callable[..., Any]], Any]:
 
 def _call(builder: Any, name: str, *values: Any, result: Any = _VECTOR) -> Any:
     kind = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v64i8"), values)
+    name = f"llvm.{name}.v{values[0].type.count}{values[0].type.element}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
 def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
@@ -180,7 +182,10 @@ def pushed_in(builder: Any, number: Any, lanes: Any) -> Any:
 
 @_operation(types.int64)
 def least(builder: Any, lanes: Any) -> Any:
-    return builder.zext(_call(builder, "vector.reduce.umin", lanes, result=_BYTE), _WORD)
+    # Pairs first, because x86 has an instruction for the least of 16-bit numbers, and none for bytes.
+    high = builder.lshr(builder.bitcast(lanes, _PAIRS), ir.Constant(_PAIRS, [8] * (LANES // 2)))
+    pairs = builder.bitcast(_call(builder, "umin", lanes, builder.bitcast(high, _VECTOR)), _PAIRS)
+    return builder.zext(_call(builder, "vector.reduce.umin", pairs, result=_PAIRS.element), _WORD)
 
 
 @_operation(types.int64)

@@ -18,8 +18,9 @@ from foundation.progress import Progress
 Spread = Callable[[Callable[[slice], None], Iterable[slice]], Iterator[None]]
 """`map`, or a thread pool's."""
 _STRIP_ROWS = 96  # bounds the memory. It never depends on the threads, so neither does the result.
-_RUN_UP_ROWS = 8  # where vertical paths start, outside their strip
+_RUN_UP_ROWS = 4  # where vertical paths start, outside their strip
 _SPECKLE, _COARSE_SPECKLE = 100, 25
+_SPECKLE_ROWS = 12  # beyond a strip, in which an island's size is counted
 _LARGE_PX = 2_000_000
 _WINDOW, _FAINT = np.ones((7, 9), np.uint8), 10  # grey levels
 
@@ -41,10 +42,12 @@ class Pyramid:
             drop_speckles(found.disparity, _COARSE_SPECKLE)
             return found
         coarse = self._level(_halved(left), _halved(right), lowest // 2, -(-highest // 2)).disparity
-        found = self._search(left, right, bands.around(coarse, lowest, highest))
-        drop_speckles(found.disparity, _SPECKLE if finest else _COARSE_SPECKLE)
-        if finest:
+        if finest:  # a fraction needs the costs on both sides of its winner
+            found = self._search(left, right, bands.around(coarse, lowest - 1, highest + 1))
             found = self._refined(found, lowest, highest)
+        else:
+            found = self._search(left, right, bands.around(coarse, lowest, highest))
+            drop_speckles(found.disparity, _COARSE_SPECKLE)
         if left.size > _LARGE_PX:
             _inherit(found, (2 * coarse).clip(lowest, highest), left)
         return found
@@ -53,8 +56,13 @@ class Pyramid:
         refined = Match(np.empty_like(rough.disparity), rough.confidence)
 
         def refine(rows: slice) -> None:
-            wider = _widened(rows, subpixel.MARGIN_ROWS, len(self._left))
-            given = self._left[wider], self._right[wider], rough.disparity[wider]
+            seen, wider = (_widened(rows, n, len(self._left)) for n in (_SPECKLE_ROWS, subpixel.MARGIN_ROWS))
+            drop_speckles(cleaned := rough.disparity[seen].copy(), _SPECKLE)
+            given = (
+                self._left[wider],
+                self._right[wider],
+                cleaned[wider.start - seen.start : wider.stop - seen.start],
+            )
             maps = refined.disparity[rows], refined.confidence[rows]
             subpixel.refine(*given, rows.start - wider.start, (lowest, highest), *maps)
 

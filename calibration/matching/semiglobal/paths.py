@@ -71,7 +71,23 @@ def aggregate(
 @inlined
 def _passed_on(path: Any, step: int) -> Any:
     """What each disparity costs the next pixel, if that may differ by one at most."""
-    return minus(lesser(path, plus(lesser_neighbour(path), splat(step))), splat(least(path)))
+    return minus(_widened(path, step), splat(least(path)))
+
+
+@inlined
+def _widened(path: Any, step: int) -> Any:
+    return lesser(path, plus(lesser_neighbour(path), splat(step)))
+
+
+@inlined
+def _along_row(carried: Any, floor: Any, jump: Any, cost: Any) -> tuple[Any, Any, Any]:
+    """This pixel's path, and the next one's `carried` and `floor`, which is the minimum not yet taken off.
+
+    A minimum takes 35 cycles. Found this way it need not wait for the one before it.
+    """
+    path = lesser(minus(carried, floor), jump)
+    floor = lesser(minus(splat(least(plus(carried, cost))), floor), jump)
+    return path, _widened(plus(path, cost), _STEP_ACROSS), floor
 
 
 @inlined
@@ -112,7 +128,7 @@ def _sweep_down(
     for y in range(height):
         below = min(y + 1, height - 1)
         above_tops, own_tops, below_tops = tops[max(y - 1, 0) >> 1], tops[y >> 1], tops[below >> 1]
-        own_hints, across, last_top = hints[y >> 1], splat(0), own_tops[0]
+        own_hints, carried, floor, last_top = hints[y >> 1], splat(0), splat(0), own_tops[0]
         for x in range(width):
             at, half = LANES + 3 * LANES * x, np.uint64(x >> 1)
             top, older, newer = own_tops[half], at + (y & 1) * LANES, at + (~y & 1) * LANES
@@ -122,14 +138,13 @@ def _sweep_down(
             other = load_shifted(rows, older, below_tops[half] - top, own)
             cost = plus(plus(mean(own, mean(one, other)), load(pulls, own_hints[half])), barred)
             if top != last_top:
-                store(rows, LANES * (3 * width + 1), across)
-                across, last_top = load_shifted(rows, LANES * (3 * width + 1), last_top - top, full), top
-            across = lesser(across, _jump(left, y, EDGE_LEFT, x))
+                store(rows, LANES * (3 * width + 1), carried)
+                carried, last_top = load_shifted(rows, LANES * (3 * width + 1), last_top - top, full), top
+            across, carried, floor = _along_row(carried, floor, _jump(left, y, EDGE_LEFT, x), cost)
             down = load_shifted(rows, at + 2 * LANES, above_tops[half] - top, full)
             down = lesser(down, _jump(left, y, EDGE_ABOVE, x))
             store(volume, 2 * LANES * (y * width + x), cost)
             store(volume, 2 * LANES * (y * width + x) + LANES, mean(across, down))
-            across = _passed_on(plus(across, cost), _STEP_ACROSS)
             store(rows, at + 2 * LANES, _passed_on(plus(down, cost), _STEP_DOWN))
 
 
@@ -153,7 +168,8 @@ def _sweep_up(
     for y in range(height - 1, start - 1, -1):
         below, wanted = min(y + 1, height - 1), y - start < len(disparity)
         own_tops, below_tops = tops[y >> 1], tops[below >> 1]
-        across, their_best, their_column, last_top = splat(0), full, full, own_tops[(width - 1) >> 1]
+        carried, floor, last_top = splat(0), splat(0), own_tops[(width - 1) >> 1]
+        their_best, their_column = full, full
         for x in range(length):
             notes[_THEIR_BEST, x] = 255
         for x in range(width - 1, -1, -1):
@@ -172,11 +188,10 @@ def _sweep_up(
             else:
                 their_best = load(notes, _THEIR_BEST * length + there)
                 their_column = load(notes, _THEIR_COLUMN * length + there)
-                store(rows, spare, across)
-                across, last_top = load_shifted(rows, spare, last_top - top, full), top
-            across = lesser(across, _jump(left, y, EDGE_LEFT, x + 1))
+                store(rows, spare, carried)
+                carried, last_top = load_shifted(rows, spare, last_top - top, full), top
+            across, carried, floor = _along_row(carried, floor, _jump(left, y, EDGE_LEFT, x + 1), cost)
             total = store(rows, spare, plus(cost, mean(mean(across, up), load(volume, cell + LANES))))
-            across = _passed_on(plus(across, cost), _STEP_ACROSS)
             their_column = where_less(total, their_best, splat(x), their_column)
             their_best = store(notes, _THEIR_BEST * length + there, lesser(total, their_best))
             store(notes, _THEIR_COLUMN * length + there, their_column)

@@ -6,20 +6,20 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from foundation.arrays import Floats32
+from foundation.arrays import Bytes, Floats32
 from foundation.compiled import inlined, kernel
 
 _SAME_SURFACE_PX = np.float32(1)
+_PARENT, _SIZE, _START = range(3)
+_STARTS, _STARTS_ABOVE, _JOINS = 1, 2, 4  # what happens at a pixel: mostly nothing
 
 
 def drop_speckles(disparity: Floats32, largest: int) -> None:
     """Set to NaN each connected surface of `largest` pixels or fewer."""
-    # Only the pages that runs reach are ever touched.
-    runs = np.empty((disparity.size + 1, 3), np.int32)
-    _drop(disparity, largest, runs, np.empty((3, disparity.shape[1]), np.int32))
-
-
-_PARENT, _SIZE, _START = range(3)
+    width = disparity.shape[1]
+    runs = np.empty((disparity.size + 1, 3), np.int32)  # only the pages that runs reach are ever touched
+    words = np.zeros(width // 8 + 1, np.uint64)
+    _drop(disparity, largest, runs, words.view(np.uint8), words, np.empty(width + 8, np.int32))
 
 
 @inlined
@@ -30,36 +30,50 @@ def _root(runs: NDArray[np.int32], run: int) -> int:
     return run
 
 
+@inlined
+def _mark(row: Floats32, above: Floats32, events: Bytes) -> None:
+    """`events` comes with those of the row above. A gap is a run too, which joins nothing."""
+    events[0] = _STARTS | (events[0] & _STARTS) << 1 | (abs(row[0] - above[0]) <= _SAME_SURFACE_PX) * _JOINS
+    for x in range(len(row) - 1):
+        last, value = row[x], row[x + 1]
+        goes_on = (abs(value - last) <= _SAME_SURFACE_PX) | ((value != value) & (last != last))
+        starts = (not goes_on) | (events[x + 1] & _STARTS) << 1
+        joined = (starts == 0) & (abs(last - above[x]) <= _SAME_SURFACE_PX)
+        events[x + 1] = starts | ((abs(value - above[x + 1]) <= _SAME_SURFACE_PX) & (not joined)) * _JOINS
+
+
 @kernel
-def _drop(disparity: Floats32, largest: int, runs: NDArray[np.int32], rows: NDArray[np.int32]) -> None:
+def _drop(
+    disparity: Floats32,
+    largest: int,
+    runs: NDArray[np.int32],
+    events: Bytes,
+    words: NDArray[np.uint64],
+    columns: NDArray[np.int32],
+) -> None:
     height, width = disparity.shape
-    count, joints = 0, rows[2]
+    own = above = -1
     for y in range(height):
-        row, above, own_runs, runs_above = disparity[y], disparity[max(y - 1, 0)], rows[y & 1], rows[~y & 1]
-        # Runs start at unforeseeable places, so these loops write always and count by condition.
-        first, last = count, np.float32(np.inf)
-        for x in range(width):
-            value = row[x] if row[x] == row[x] else np.float32(-1e6)
-            runs[np.uint64(count), _START] = y * width + x
-            count += not abs(value - last) <= _SAME_SURFACE_PX
-            own_runs[x], last = count - 1, value
-        for run in range(first, count):
-            end = runs[run + 1, _START] if run + 1 < count else (y + 1) * width
-            runs[run, _PARENT], runs[run, _SIZE] = run, end - runs[run, _START]
-        found, last_pair = 0, -1
-        for x in range(width if y else 0):
-            pair = own_runs[x] + runs_above[x] if abs(row[x] - above[x]) <= _SAME_SURFACE_PX else -1
-            joints[np.uint64(found)] = x
-            found += (pair != last_pair) & (pair >= 0)
-            last_pair = pair
-        for joint in range(found):
-            one, other = _root(runs, own_runs[joints[joint]]), _root(runs, runs_above[joints[joint]])
-            if one != other:
+        _mark(disparity[y], disparity[max(y - 1, 0)], events)
+        count = 0
+        for word in range(len(words)):
+            if words[word]:
+                for x in range(8 * word, 8 * word + 8):
+                    columns[np.uint64(count)] = x
+                    count += events[x] != 0
+        for x in columns[:count]:
+            # Events come in no foreseeable order, so this writes always and counts by condition.
+            runs[own + 1, _PARENT], runs[own + 1, _START] = own + 1, y * width + x
+            own, above = own + (events[x] & _STARTS), above + (events[x] >> 1 & 1)
+            if y and events[x] & _JOINS:
+                one, other = _root(runs, own), _root(runs, above)
                 runs[max(one, other), _PARENT] = min(one, other)
-                runs[min(one, other), _SIZE] += runs[max(one, other), _SIZE]
-    runs[count, _START] = height * width
-    for run in range(count):
-        if runs[_root(runs, run), _SIZE] <= largest:
+    runs[own + 1, _START] = height * width
+    for run in range(own + 1):  # a parent comes before its children
+        runs[run, _SIZE], runs[run, _PARENT] = 0, runs[runs[run, _PARENT], _PARENT]
+        runs[runs[run, _PARENT], _SIZE] += runs[run + 1, _START] - runs[run, _START]
+    for run in range(own + 1):
+        if runs[runs[run, _PARENT], _SIZE] <= largest:
             y = runs[run, _START] // width
             for at in range(runs[run, _START], runs[run + 1, _START]):
                 disparity[y, at - y * width] = np.nan
