@@ -71,7 +71,7 @@ def _plan(
     for method, pairing in pairings.items():
         files[method], passed = pairing.files(wants_depth=settings.monocular == "depth")
         if passed:
-            notes.append(f"{method}: passed over {some(passed)}, as their frames have a likelier file.")
+            notes.append(f"{method}: passed over {some(passed)}, as other files are likelier.")
         if len(set(files[method].values())) < len(files[method]):
             notes.append(f"{method}: a file that names a scene but no image stands for all its lightings.")
         missing = [frame.name for at, frame in enumerate(dataset.frames) if at not in files[method]]

@@ -14,7 +14,7 @@ from labeling.datasets.opening import subset_words
 from labeling.evaluation.predictions.names import FrameFinder, Listing, words
 
 MOST_NAMED = 10
-# What tools write beside the left view's prediction. It is passed over only where a frame has another file.
+# What tools write beside the left view's prediction.
 _BYSTANDER = re.compile(
     r"\b(right|disp ?1|disp 2|conf(idence)?|uncertainty|err(or)?s?|mask\w*|flow|vis|viz|colou?r(ed)?|preview"
     r"|rejected|instance\w*|categories|category map|foreground|non occluded|disp noc|obj map)\b"
@@ -38,12 +38,11 @@ class Pairing:
 
     def files(self, wants_depth: bool = False, wants_maps: bool = True) -> tuple[dict[int, str], list[str]]:
         """One for each frame that has any, and the names of those passed over."""
-        chosen, passed, clashes = {}, [], []
-        for position, names in self.claims.items():
+        chosen, clashes = {}, []
+        for position, names in (self._without_bystanders() if wants_maps else self.claims).items():
             frame = self.dataset.frames[position]
             kept = names if len(names) == 1 else self._likeliest(frame, names, wants_depth, wants_maps)
-            chosen[position] = str(self.listing.root / kept[0])
-            passed += [name for name in names if name not in kept]
+            chosen[position] = kept[0]
             clashes += [f"{frame.name}: {' and '.join(kept[:4])}"] if kept[1:] else []
         if clashes:
             example = self.listing.root / "**" / f"*{Path(chosen[min(chosen)]).suffix}"
@@ -51,26 +50,44 @@ class Pairing:
                 f"{self.listing.given} has more than one file for {counted(len(clashes), 'frame')}. Name a folder "
                 f"further in, or a quoted pattern such as '{example}'.{itemised(clashes)}"
             )
-        return chosen, sorted(set(passed))
+        paths = {position: str(self.listing.root / name) for position, name in chosen.items()}
+        return paths, sorted(self.names - set(chosen.values()))
+
+    def _without_bystanders(self) -> dict[int, list[str]]:
+        """A right view, a confidence or the truth itself must not stand in for a prediction that is missing."""
+        if all(len(names) == 1 for names in self.claims.values()):
+            return self.claims
+        claims = self.claims
+        for is_bystander in (
+            self._is_the_dataset_s,
+            lambda frame, name: _BYSTANDER.search(_text(frame, name)),
+        ):
+            kept = {
+                position: [name for name in names if not is_bystander(self.dataset.frames[position], name)]
+                for position, names in claims.items()
+            }
+            claims = {position: names for position, names in kept.items() if names} or claims
+        return claims
+
+    def _is_the_dataset_s(self, frame: Frame, name: str) -> bool:
+        return (self.listing.root / name).resolve() in {Path(file).resolve() for file in frame.files.values()}
 
     def _likeliest(self, frame: Frame, names: list[str], wants_depth: bool, wants_maps: bool) -> list[str]:
-        root, own = self.listing.root, {Path(file).resolve() for file in frame.files.values()}
-        frame_words = set(words(frame.name))
-
-        def text(name: str) -> str:
-            return " ".join(word for word in words(name) if word not in frame_words or word.isdecimal())
-
         doubts = (
-            lambda name: wants_maps and (root / name).resolve() in own,
-            lambda name: wants_maps and _is_eight_bit_png(root / name),
-            lambda name: wants_maps and _BYSTANDER.search(text(name)),
-            lambda name: not wants_maps and not re.search(r"label\w*ids|categor", text(name)),
-            lambda name: bool(_DEPTH.search(text(name))) != wants_depth,
+            lambda name: wants_maps and _is_eight_bit_png(self.listing.root / name),
+            lambda name: not wants_maps and not re.search(r"label\w*ids|categor", _text(frame, name)),
+            lambda name: bool(_DEPTH.search(_text(frame, name))) != wants_depth,
             lambda name: not set(words(frame.stem)) <= set(words(name)),
         )
         for doubt in doubts:
             names = [name for name in names if not doubt(name)] or names
         return names
+
+
+def _text(frame: Frame, name: str) -> str:
+    """What a file's name says beyond its frame's."""
+    frame_words = set(words(frame.name))
+    return " ".join(word for word in words(name) if word not in frame_words or word.isdecimal())
 
 
 def pair_with(listing: Listing, dataset: Dataset, all_groups: Iterable[str]) -> Pairing:

@@ -11,6 +11,7 @@ from foundation.arrays import Floats32, Pixels
 from foundation.errors import InputError
 from labeling.datasets.dataset import Dataset
 from labeling.datasets.disparity_files import in_pixels, read_stored
+from labeling.datasets.opening import PLAIN
 from labeling.evaluation.predictions.monocular import aligned, is_reversed
 from labeling.evaluation.predictions.plausibility import Doubt, doubt_about
 from labeling.evaluation.scoring.filling import fill_holes
@@ -45,7 +46,7 @@ def read_prediction(path: Path, truth: Truth, dataset: Dataset, settings: Evalua
         remarks["with no estimate at all, scored as disparity 0"] = ""
     elif not settings.monocular and (doubt := doubt_about(disparity, truth.disparity)):
         if doubt.is_evident and settings.scale is None:
-            raise InputError(f"{path} {doubt.finding}. {_advice(doubt, scale)}")
+            raise InputError(f"{path} {doubt.finding}. {_advice(doubt, scale, dataset)}")
         remarks["far from the truth, so check the scale and the unit"] = doubt.finding
     return Prediction(disparity, resized(fill_holes(values), shape) if settings.fill else disparity, remarks)
 
@@ -113,7 +114,7 @@ def _size_text(shape: tuple[int, ...]) -> str:
     return f"{shape[1]} x {shape[0]}"
 
 
-def _advice(doubt: Doubt, scale: float) -> str:
+def _advice(doubt: Doubt, scale: float, dataset: Dataset) -> str:
     if doubt.ratio is None:
         return "If it is depth, pass --monocular depth."
     fitting = scale * doubt.ratio
@@ -122,4 +123,6 @@ def _advice(doubt: Doubt, scale: float) -> str:
     return (
         f"Its numbers were divided by {scale:g}, and --scale {fitting:.4g} would fit. "
         f"To score it as it is, give --scale {scale:g}."
+    ) + " If it is the ground truth that has another scale than 256, give --truth-scale." * (
+        dataset.layout == PLAIN
     )

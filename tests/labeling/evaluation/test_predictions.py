@@ -90,6 +90,19 @@ def test_two_files_for_one_frame(run, tmp_path):
         run()
 
 
+def test_nothing_stands_in_for_a_missing_prediction(run, tmp_path):
+    for name in NAMES:
+        put(tmp_path / f"p/{name}_right.png", TRUTH)
+    with pytest.raises(InputError, match="no prediction for 1 of the 2"):
+        run()
+    # Middlebury's kit keeps results beside the truth.
+    for name in ("Piano/disp0GT", "Piano/disp0Mine", "Pipes/disp0GT"):
+        put(tmp_path / f"m/trainingQ/{name}.pfm", TRUTH + ("Mine" in name))
+    with pytest.raises(InputError, match=r"(?s)no prediction for 1 of the 2.*Pipes"):
+        evaluate(tmp_path / "m", tmp_path / "m")
+    assert epe(evaluate(tmp_path / "m", tmp_path / "m", EvaluationSettings(allow_missing=True))) == [1]
+
+
 def test_methods_are_compared_on_the_same_frames(run, tmp_path):
     put(tmp_path / "q/000000_10.png", TRUTH + 2)
     put(tmp_path / "q/000001_10.png", TRUTH + 9)
