@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -191,7 +192,7 @@ def test_drives_are_split_by_sequence_and_frames_can_be_excluded(kitti, whole, t
 
 
 def test_a_broken_image_costs_its_frame_alone(kitti, tmp_path):
-    shutil.copytree(kitti.parent, tmp_path / "day", copy_function=lambda old, new: os.symlink(old, new))
+    shutil.copytree(kitti.parent, tmp_path / "day", copy_function=lambda old, new: Path(new).symlink_to(old))
     image = tmp_path / "day" / kitti.name / "image_03/data/0000000060.png"
     cut = image.read_bytes()[:5000]
     image.unlink()
