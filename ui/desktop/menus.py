@@ -26,6 +26,10 @@ I, O\tStart and end of the range
 Label
 X\tExclude the frame, or take it back
 
+Mounts
+A, D; S, W; E, Q\tNudge yaw; pitch; roll
+B\tBefore
+
 Pictures
 R, D, L, C, F\tRectified; depth; LiDAR; clipping; focus
 0\tFit"""

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from ui.desktop.pages.label import LabelPage
     from ui.desktop.pages.live.link import LiveLink
     from ui.desktop.pages.live.page import LivePage
+    from ui.desktop.pages.mounts.page import MountsPage
     from ui.desktop.pages.replay.page import ReplayPage
     from ui.desktop.pages.setup.page import SetupPage
 
@@ -36,6 +37,7 @@ PAGES = {
     "live": "Live",
     "calibrate": "Calibrate",
     "replay": "Replay",
+    "mounts": "Mounts",
     "label": "Label",
 }
 SOURCE_FILES = (
@@ -112,6 +114,12 @@ class MainWindow(QMainWindow):
         from ui.desktop.pages.label import LabelPage
 
         return LabelPage(self.shell, self.replay)
+
+    @cached_property
+    def mounts(self) -> MountsPage:
+        from ui.desktop.pages.mounts.page import MountsPage
+
+        return MountsPage(self.shell, self.link, self.replay, partial(self.open_rig, afresh=True))
 
     def go(self, name: str) -> None:
         page: QWidget = getattr(self, name)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from calibration.mounting.nudging import R_BODY_OPTICAL
 from calibration.mounting.result import MountResult, Residual, Undetermined
 from foundation.arrays import Floats
 
 _ALONG = 0.9  # the cosine with which a held direction is taken for an axis
-_BODY_FROM_OPTICAL = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 
 
 def mounting_lines(result: MountResult) -> Iterator[str]:
@@ -18,7 +18,7 @@ def mounting_lines(result: MountResult) -> Iterator[str]:
         title, *facts = sensor_facts(result, name)
         yield f"{name}: {title}"
         yield from (f"  {fact}" for fact in facts)
-    yield from map(residual_text, result.residuals)
+    yield from (f"{each.name}: {residual_values(each)}" for each in result.residuals)
     yield from result.facts
     yield from (f"Note: {note}" for note in result.notes)
     yield from (f"Advice: {advice}" for advice in result.advice)
@@ -44,13 +44,13 @@ def sensor_facts(result: MountResult, name: str) -> Iterator[str]:
         yield f"undetermined, and held as given: {', '.join(each.name for each in held)}"
 
 
-def residual_text(residual: Residual) -> str:
+def residual_values(residual: Residual) -> str:
     parts = [quantity(residual.after, residual.unit)]
     if residual.left_out is not None:
         parts.append(f"{quantity(residual.left_out, residual.unit)} left out")
     if residual.before is not None:
         parts.append(f"{quantity(residual.before, residual.unit)} before")
-    return f"{residual.name}: {', '.join(parts)}"
+    return ", ".join(parts)
 
 
 def quantity(value: float | None, unit: str) -> str:
@@ -67,7 +67,7 @@ def _place_text(result: MountResult, name: str) -> str:
         return "the only sensor"
     T_first_sensor = result.solved.T(first, name)
     R_body_first, R_body_sensor = (
-        _BODY_FROM_OPTICAL if each in result.solved.cameras else np.eye(3) for each in (first, name)
+        R_BODY_OPTICAL if each in result.solved.cameras else np.eye(3) for each in (first, name)
     )
     words = ("ahead", "behind"), ("left", "right"), ("above", "below")
     place = ", ".join(

@@ -1,6 +1,6 @@
 """Where calibrated cameras see the board, and how large it is known to be."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,14 +9,17 @@ from calibration.boards.boards import Board
 from calibration.boards.detection import Detection
 from calibration.boards.kinds import Charuco, Chessboard
 from calibration.cameras import Camera
-from calibration.solving.adjustment import Adjusted, Estimate, adjust_poses, typical_px
+from calibration.least_squares.problem import Belief, NearGiven
+from calibration.solving.adjustment import Adjusted, Estimate, adjust, adjust_poses, typical_px
 from calibration.solving.guesses import board_poses
+from calibration.solving.residuals.corners import place_block
 from calibration.solving.residuals.shape import board_shape
 from calibration.solving.views import Views
 from foundation.arrays import Floats
 from foundation.errors import Refusal
 
 _MOST_ERROR = 0.001  # of the image's diagonal
+_ONLY_TURNS = np.diag(1 / np.repeat([0.3, 1e-7], 3))  # standard deviations, in radians and metres
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +62,39 @@ def boards_seen(cameras: Mapping[str, Camera], views: Views, board: Board) -> Ad
             upright = pose if upright is None else upright
     if not poses:
         raise Refusal("The board lies where the calibrated lenses see nothing. Check --calibration.")
-    seen = adjust_poses(Estimate(dict(cameras), poses, board_shape("flat", board.corners)), numbered, True)
-    for name, misses in seen.misses_px.items():
-        error_px = typical_px(np.concatenate(list(misses.values())))
-        if error_px > _MOST_ERROR * np.hypot(*cameras[name].size_px):
+    return adjust_poses(Estimate(dict(cameras), poses, board_shape("flat", board.corners)), numbered, True)
+
+
+def with_cameras_turned(seen: Adjusted) -> Adjusted:
+    """The same boards, once the cameras after the first have turned to agree on them."""
+    names = [name for name in seen.cameras if name in seen.misses_px]
+    turned = adjust(seen, seen.views, names, only_turning(seen.cameras, names[1:]))
+    return adjust_poses(turned, seen.views, True)
+
+
+def only_turning(cameras: Mapping[str, Camera], names: Iterable[str]) -> list[Belief]:
+    return [NearGiven(place_block(name), cameras[name].T_rig_sensor, _ONLY_TURNS) for name in names]
+
+
+def check_cameras(seen: Adjusted, turned: Adjusted) -> list[str]:
+    """Refuses a calibration that does not fit the boards, and gives notes on one that hardly does."""
+    notes = []
+    for name, camera in ((name, seen.cameras[name]) for name in seen.misses_px):
+        error_px, least_px = (
+            typical_px(np.concatenate(list(each.misses_px[name].values()))) for each in (seen, turned)
+        )
+        limit_px = _MOST_ERROR * np.hypot(*camera.size_px)
+        missing = f"The calibration of '{name}' misses the board's corners by {error_px:.1f} px."
+        knocked = f"{missing} The cameras have turned against each other, which `stereorig calibrate joint` corrects."
+        if least_px > limit_px:
             raise Refusal(
-                f"The calibration of '{name}' misses the board's corners by {error_px:.1f} px. Check its lens "
-                "model and the size in --board, or calibrate the cameras again."
+                f"{missing} Check its lens model and the size in --board, or calibrate the cameras again."
             )
-    return seen
+        if error_px > limit_px:
+            raise Refusal(knocked)
+        if error_px > max(2 * least_px, limit_px / 8):
+            notes = [knocked]
+    return notes
 
 
 def _nearest_turn(

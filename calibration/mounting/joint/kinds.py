@@ -1,20 +1,20 @@
 """A board, a scene and a drive's motions, each as a part of the joint problem."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable
 from dataclasses import replace
 
 import numpy as np
 
 from calibration.calibration import Calibration
-from calibration.least_squares.problem import POSE, Belief, NearGiven, Observations, Unknowns
+from calibration.least_squares.problem import POSE, Observations, Unknowns
 from calibration.least_squares.solver import Fit, solve
 from calibration.mounting.board.evidence import BoardEvidence
+from calibration.mounting.board.poses import only_turning
 from calibration.mounting.board.scores import scores_by_frame
 from calibration.mounting.imu.solution import ImuEvidence, differences_by_frame
 from calibration.mounting.joint.parts import Part, Scores, root_of_excess
 from calibration.mounting.result import calibration_at, time_offset_block
 from calibration.mounting.scene.evidence import SceneEvidence
-from calibration.mounting.scene.fitting import TURNS
 from calibration.mounting.scene.judging.scores import residuals
 from calibration.mounting.scene.judging.trust import misfit_rad
 from calibration.mounting.scene.solution import stated_covariance
@@ -22,15 +22,11 @@ from calibration.solving.residuals.corners import place_block
 from foundation.arrays import Floats
 
 
-def only_turning(calibration: Calibration, cameras: Iterable[str]) -> list[Belief]:
-    return [NearGiven(place_block(name), calibration.sensors[name].T_rig_sensor, TURNS) for name in cameras]
-
-
 def board_part(evidence: BoardEvidence, lidar_covariance: Floats, given: Calibration, anchor: str) -> Part:
     cameras = [name for name in evidence.seen.misses_px if name != anchor]
     places = {place_block(name): given.sensors[name].T_rig_sensor for name in cameras}
     start = Unknowns({**evidence.unknowns.shared, **places}, evidence.unknowns.views)
-    alone = solve(start, evidence.observations(), [*evidence.beliefs, *only_turning(given, cameras)])
+    alone = solve(start, evidence.observations(), [*evidence.beliefs, *only_turning(given.cameras, cameras)])
     frames = [shot.frame for shot in evidence.seen.views]
 
     def observations(hidden: Collection[int]) -> list[Observations]:

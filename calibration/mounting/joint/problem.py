@@ -11,7 +11,7 @@ from calibration.calibration import Calibration
 from calibration.geometry import adjoint, invert, steps_of
 from calibration.least_squares.problem import POSE, Belief, NearGiven, Unknowns
 from calibration.least_squares.solver import Fit, solve
-from calibration.mounting.joint.kinds import only_turning
+from calibration.mounting.board.poses import only_turning
 from calibration.mounting.joint.parts import Part, Seat
 from calibration.mounting.result import Residual, calibration_at, time_offset_block
 from calibration.mounting.scene.fitting import ANY_OFFSET_S, MOVES
@@ -118,7 +118,7 @@ class JointProblem:
         beliefs: list[Belief] = [
             NearGiven(place_block(self.lidar), lidar.T_rig_sensor, MOVES),
             NearGiven(clock, np.array([lidar.time_offset_s]), np.eye(1) / ANY_OFFSET_S),
-            *only_turning(self.start, self.start.cameras),
+            *only_turning(self.start.cameras, self.start.cameras),
             *(belief for part in self.parts for belief in (part.error, *part.beliefs)),
         ]
         observations = [

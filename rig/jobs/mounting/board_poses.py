@@ -9,7 +9,7 @@ from calibration.boards.boards import Board, parse_board
 from calibration.calibration import Calibration
 from calibration.mounting.board.evidence import BoardEvidence
 from calibration.mounting.board.finding.rays import Rays
-from calibration.mounting.board.poses import Print, boards_seen
+from calibration.mounting.board.poses import Print, boards_seen, check_cameras, with_cameras_turned
 from calibration.mounting.board.search import board_evidence
 from calibration.solving.adjustment import Adjusted
 from calibration.solving.views import Shot, Views, choose_views
@@ -44,8 +44,12 @@ def gather_board_poses(
     frames: str | None = None,
     cameras: Sequence[str] | None = None,
     progress: Progress = no_progress,
+    turning: bool = False,
 ) -> BoardPoses:
-    """Finds the board in images and scans. Raises `Refusal` if too few or too like poses agree."""
+    """Finds the board in images and scans. Raises `Refusal` if too few or too like poses agree.
+
+    With `turning`, the cameras of `evidence.seen` have turned to agree on the board.
+    """
     board = parse_board(board) if isinstance(board, str) else board
     lidar = _chosen_lidar(recording, lidar)
     start, notes = _start(recording, calibration, lidar)
@@ -66,6 +70,9 @@ def gather_board_poses(
         )
     chosen = [shots[i] for i in np.linspace(0, len(shots) - 1, min(len(shots), MOST_POSES), dtype=int)]
     seen = boards_seen(start.cameras, {shot: views[shot] for shot in chosen}, board)
+    turned = with_cameras_turned(seen)
+    seen = turned if turning else seen
+    notes += check_cameras(seen, turned)
 
     def read(shot: Shot) -> Rays:
         scan = recording[positions[shot.frame]].scans[lidar]

@@ -81,8 +81,9 @@ def _with_board(
     frames: str | None,
     progress: Progress,
 ) -> JointEvidence:
-    poses = gather_board_poses(recording, board, given, lidar, frames, progress=progress)
+    poses = gather_board_poses(recording, board, given, lidar, frames, progress=progress, turning=True)
     placement, near = placed_by_board(poses)
+    near = replace(near, sensors=near.sensors | placement.evidence.seen.cameras, rectifications=())
     return JointEvidence(poses.calibration, near, lidar, board=placement, notes=poses.notes)
 
 

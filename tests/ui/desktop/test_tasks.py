@@ -146,7 +146,7 @@ def test_calibrate_a_replay_exclude_a_view_save_and_export(operator, data, tmp_p
     operator.click("Rectified")
     operator.wait(lambda: panel.grid.views and panel.grid.views["right"].picture.rectified)
     for kind, name in (("stereorig", "cal.json"), ("kalibr", "camchain.yaml")):
-        panel.format.setCurrentText(kind)
+        panel.saving.format.setCurrentText(kind)
         operator.will_answer(tmp_path / name)
         operator.click("Save…")
         saved = stereorig.load_calibration(tmp_path / name)

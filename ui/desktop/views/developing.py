@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from calibration.calibration import Calibration, Rectification
+from calibration.cameras import Camera
 from calibration.rectification import Warp, rectification_of, rectified_calibration
 from foundation.arrays import Floats, Floats32, Pixels
 from foundation.errors import InputError, StereorigError
@@ -16,6 +17,7 @@ from ui.desktop.views.aids import histogram, mark_clipping, mark_edges, turbo
 from ui.desktop.views.depth import USUAL_BASELINE_M, depth_map, shades
 
 SMALLEST_LEVEL_PX = 1000
+_NEAREST_M = 0.3
 
 
 @dataclass(frozen=True)
@@ -140,12 +142,21 @@ def _dots(
 ) -> tuple[Floats32, Pixels] | None:
     if camera not in calibration.cameras or lidar not in calibration.sensors:
         return None
-    T_camera_lidar, model = calibration.T(camera, lidar).astype(np.float32), calibration.cameras[camera]
-    ahead = points[points @ T_camera_lidar[2, :3] > 0.3 - T_camera_lidar[2, 3]]
-    seen = ahead @ T_camera_lidar[:3, :3].T + T_camera_lidar[:3, 3]
-    pixels = model.project(seen).astype(np.float32)
-    (x, y), (width, height) = pixels.T, model.size_px
+    T_camera_lidar = calibration.T(camera, lidar).astype(np.float32)
+    ahead = points[points @ T_camera_lidar[2, :3] > _NEAREST_M - T_camera_lidar[2, 3]]
+    return dots_of(
+        calibration.cameras[camera], ahead @ T_camera_lidar[:3, :3].T + T_camera_lidar[:3, 3], baseline_m
+    )
+
+
+def dots_of(
+    camera: Camera, points: Floats | Floats32, baseline_m: float = USUAL_BASELINE_M
+) -> tuple[Floats32, Pixels]:
+    """For `Picture.dots`, from points in the camera's frame."""
+    seen = points[points[:, 2] > _NEAREST_M]
+    pixels = camera.project(seen).astype(np.float32)
+    (x, y), (width, height) = pixels.T, camera.size_px
     inside = np.flatnonzero((x >= 0) & (x < width) & (y >= 0) & (y < height))
-    nearness = shades(seen[inside, 2], baseline_m)
+    nearness = shades(seen[inside, 2].astype(np.float32), baseline_m)
     order = np.argsort(nearness, kind="stable")
     return pixels[inside[order]], turbo()[nearness[order]]

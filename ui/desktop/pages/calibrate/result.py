@@ -2,37 +2,32 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QListWidget, QListWidgetItem, QTabWidget, QWidget
 
-from calibration.formats.writing import FORMATS
 from calibration.solving.adjustment import rms
 from rig.jobs.calibrate_cameras import CalibratedCameras
-from rig.jobs.convert import convert_calibration
 from rig.recordings.recording import Recording
 from ui.desktop.pages.calibrate import overlays
+from ui.desktop.pages.calibrate.saving import Saving
 from ui.desktop.pages.replay.outputs import save_page
 from ui.desktop.shell import Shell
 from ui.desktop.views.camera_grid import CameraGrid
 from ui.desktop.views.developing import Moment, Options, develop
 from ui.desktop.views.image_view import Drawing
-from ui.desktop.widgets.basics import button, card, choice, column, label, panel, row, toggle
+from ui.desktop.widgets.basics import button, card, column, label, panel, row, toggle
 from ui.desktop.widgets.statuses import Line, StatusList, Symbol
 from ui.reports.calibration_wording import camera_facts, pair_text, rig_facts
 
-_NAMES = {"stereorig": "calibration.json", "kalibr": "camchain.yaml", "opencv": "calibration.yml"}
 _FRAME = Qt.ItemDataRole.UserRole
 
 
 class ResultPanel(QWidget):
-    def __init__(
-        self, shell: Shell, solve_again: Callable[[Recording, str], object], saved: Callable[[Path], object]
-    ) -> None:
+    def __init__(self, shell: Shell, solve_again: Callable[[Recording, str], object], saving: Saving) -> None:
         super().__init__()
-        self._shell, self._worker, self._saved = shell, shell.newest(), saved
+        self._shell, self._worker, self.saving = shell, shell.newest(), saving
         self.result: CalibratedCameras | None = None
         self._recording: Recording | None = None
         self._excluded: set[int] = set()
@@ -48,9 +43,6 @@ class ResultPanel(QWidget):
             lambda: self._recording and solve_again(self._recording, self._kept()),
             "Without the views that are not ticked",
         )
-        self.format = choice(
-            FORMATS, "stereorig's own format keeps the evidence; the others are for other tools"
-        )
         self.tabs = QTabWidget()
         self.tabs.addTab(self.facts, "Result")
         self.tabs.addTab(
@@ -59,10 +51,9 @@ class ResultPanel(QWidget):
             ),
             "Views",
         )
-        save = button("Save…", self._save, "Save the calibration", "Ctrl+S", "primary")
         side = card(
             (self.tabs, 1),
-            row((self.format, 1), save, button("Report…", self._report, "Write the evidence as a web page")),
+            row((saving, 1), button("Report…", self._report, "Write the evidence as a web page")),
         )
         side.setFixedWidth(360)
         key = label(
@@ -80,6 +71,7 @@ class ResultPanel(QWidget):
     def present(self, recording: Recording, result: CalibratedCameras) -> None:
         self._excluded = self._excluded if recording is self._recording else set()
         self._recording, self.result = recording, result
+        self.saving.calibration = result.calibration
         self._symbol.name = "ok" if result.sound else "warning"
         self.verdict.setText(result.verdict)
         self.facts.present(list(_fact_lines(result)))
@@ -131,17 +123,6 @@ class ResultPanel(QWidget):
         for name, view in self.grid.views.items():
             warped = view.picture is None or view.picture.rectified
             view.drawings = [] if warped else list(_drawings(result, name, moment.frame_set.number))
-
-    def _save(self) -> None:
-        kind, result = self.format.currentText(), self.result
-        if result is None or not (
-            out := self._shell.choose_output("Save the calibration", _NAMES.get(kind, f"calibration-{kind}"))
-        ):
-            return
-        written = convert_calibration(result.calibration, out, kind, overwrite=out.is_file())
-        self._shell.notice.tell(" ".join([f"Wrote {out}.", *written.notes]), "ok")
-        if kind == "stereorig":
-            self._saved(out)
 
     def _report(self) -> None:
         result, recording = self.result, self._recording

@@ -1,0 +1,1 @@
+"""The page that verifies a calibration, and places the LiDAR and the IMU."""
