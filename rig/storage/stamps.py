@@ -5,8 +5,8 @@ A stamp shares a chunk with the item that it describes. -1 means unknown.
 
 import json
 import struct
-from dataclasses import asdict, dataclass
-from typing import NamedTuple
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -102,9 +102,10 @@ class Event:
     text: str
     fault: bool = False
     duration_ns: int = 0
+    facts: dict[str, Any] | None = field(default=None, hash=False)  # for programs, as `text` is for people
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps({key: value for key, value in asdict(self).items() if value is not None})
 
 
 def stamp_schema(kind: type[Stamp]) -> Schema:

@@ -1,0 +1,1 @@
+"""Projectors: their patterns, the windows that show them, and their power and shutter."""
