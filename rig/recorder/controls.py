@@ -21,6 +21,7 @@ class Status:
     frame_sets: int
     incomplete_frame_sets: int  # known five seconds after the event, when no late frame can fill them
     dropped_frame_sets: int
+    skipped_triggers: int
     counts: dict[str, int]  # images, scans or samples, by sensor
     lost: dict[str, int]  # packets or samples
     absent: list[str]
@@ -37,6 +38,7 @@ class Status:
         ]
         parts += [f"{name} {count}" for name, count in self.counts.items()]
         troubles = {"INCOMPLETE": self.incomplete_frame_sets, "DROPPED": self.dropped_frame_sets}
+        troubles["TRIGGERS SKIPPED"] = self.skipped_triggers
         parts += [f"{count} {trouble}" for trouble, count in troubles.items() if count]
         parts += [f"{name} LOST {count}" for name, count in self.lost.items() if count > 0]
         parts += [f"{name} ABSENT" for name in self.absent]

@@ -43,7 +43,7 @@ class Intake:
         self.expected_ns = 0  # the latest time for which a frame is owed
         self.counts: Counter[str] = Counter()  # items stored, by sensor
         self.lost: Counter[str] = Counter()  # packets or samples
-        self.sets = self.incomplete_sets = self.dropped_sets = 0
+        self.sets = self.incomplete_sets = self.dropped_sets = self.skipped_triggers = 0
         self.recent_events: deque[Event] = deque(maxlen=100)
         self._cameras, self._clock, self._storage = cameras, clock, storage
         self._period_ns = trigger.period_ns
@@ -108,6 +108,7 @@ class Intake:
             self.expect(stamp.time_ns)
         with self._lock:
             if self.start_ns <= stamp.time_ns < self.end_ns:
+                self.skipped_triggers += not stamp.sent
                 self._last_trigger_ns = stamp.time_ns if stamp.sent else self._last_trigger_ns
                 self._storage.put(lambda writer: writer.write_stamp(TRIGGER_TOPIC, stamp))
 

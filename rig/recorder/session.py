@@ -152,6 +152,7 @@ def _status(live: LiveRig, start_ns: int) -> Status:
         intake.sets,
         intake.incomplete_sets,
         intake.dropped_sets,
+        intake.skipped_triggers,
         {sensor.name: intake.counts[sensor.name] for sensor in live.sensors},
         {
             sensor.name: intake.lost[sensor.name]

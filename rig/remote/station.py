@@ -56,6 +56,7 @@ class Station:
 
     def on_status(self, status: Status) -> None:
         lost = {"sets dropped": status.dropped_frame_sets, "sets incomplete": status.incomplete_frame_sets}
+        lost["triggers skipped"] = status.skipped_triggers
         lost |= {f"{name} lost": count for name, count in status.lost.items()}
         self.update(
             phase=Phase.RECORDING,

@@ -210,6 +210,7 @@ def test_a_stalled_computer_skips_triggers_and_says_so(tmp_path):
     assert done.causes == {("left", "skipped-trigger"), ("right", "skipped-trigger")}
     assert len(done.recording) + done.lacking("left") == pytest.approx(50, abs=1)
     assert done.info.intervals[-1].usable
+    assert f"{done.lacking('left')} TRIGGERS SKIPPED" in str(done.result.status)
 
 
 def test_a_slow_disk_drops_whole_sets_with_bounded_memory(tmp_path, monkeypatch):
