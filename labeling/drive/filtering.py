@@ -96,10 +96,12 @@ def _judge(
                 continue
             confirmed, own = found[y, x] == Standing.CONFIRMED.value, scan[y, x] == disparity
             miss, step = abs(guide[y, x] - bias - disparity), _STEP_PX + _STEP_SHARE * disparity
-            if rims[y, x] > disparity + step or _steps_near(chosen, x, y, 1, disparity, step + 0.5):
+            if rims[y, x] > disparity + step:
                 fate = Fate.AT_EDGE.value
             elif miss <= _AGREES_PX and (confirmed or own):
                 fate = Fate.KEPT_BY_BOTH.value
+            elif _steps_near(chosen, x, y, 1, disparity, step + 0.5):
+                fate = Fate.AT_EDGE.value
             elif miss <= _AGREES_PX:  # a matcher fattens near things, and would vouch for their trails
                 doubtful = _steps_near(guide, x, y, across, disparity + bias, step + slope * across)
                 fate = Fate.AT_EDGE.value if doubtful else Fate.KEPT_BY_GUIDE.value

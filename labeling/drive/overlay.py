@@ -5,7 +5,10 @@ import numpy as np
 
 from foundation.arrays import Floats32, Pixels
 
-_NEAREST_SHARE, _DEPTH_SPAN = 0.1, 20.0  # red is a disparity of a tenth of the width, and blue 20 times less
+_NEAREST_SHARE, _DEPTH_SPAN = (
+    0.14,
+    25.0,
+)  # red is a disparity of this share of the width; blue is 25 times less
 _DOT_PX_A_COLUMN = 1 / 850  # so that sparse labels survive when a large image is shown small
 
 

@@ -65,7 +65,8 @@ QScrollBar:vertical {{ background: transparent; width: 10px; }}
 QScrollBar::handle:vertical {{ background: {line}; border-radius: 3px; margin: 2px; min-height: 30px; }}
 QScrollBar::add-line, QScrollBar::sub-line {{ height: 0; }}
 QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
-QListWidget, QScrollArea, QScrollArea > QWidget > QWidget {{ background: transparent; border: none; }}
+QScrollArea, QScrollArea > QWidget > QWidget {{ background: transparent; border: none; }}
+QListWidget {{ background: {card}; border: none; }}
 QListWidget::item {{ padding: 5px 2px; border-radius: 5px; }}
 QListWidget::item:hover {{ background: {field}; }}
 QListWidget::item:selected {{ background: {line}; color: {text}; }}
