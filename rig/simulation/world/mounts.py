@@ -31,12 +31,12 @@ def true_calibration(
     camera_sizes: Mapping[str, tuple[int, int]], lidar: str | None, imu: str | None, seed: int
 ) -> Calibration:
     """Sizes are (width, height). A sensor's truth does not depend on which others are fitted."""
-    T_rig_vehicle = invert(_level_T_vehicle_rig() @ _askew(np.random.default_rng([seed, 0]), 0.6, 0.02))
+    T_rig_vehicle = invert(_level_T_vehicle_rig() @ askew(np.random.default_rng([seed, 0]), 0.6, 0.02))
     sensors: dict[str, Camera | Mount] = {
         name: _camera(place, size_px, seed) for place, (name, size_px) in enumerate(camera_sizes.items())
     }
     if lidar:
-        T_vehicle_lidar = make_transform(np.eye(3), _LIDAR_M) @ _askew(
+        T_vehicle_lidar = make_transform(np.eye(3), _LIDAR_M) @ askew(
             np.random.default_rng([seed, 1]), 0.7, 0.02
         )
         sensors[lidar] = Mount("lidar", T_rig_vehicle @ T_vehicle_lidar)
@@ -56,7 +56,7 @@ def _level_T_vehicle_rig() -> Floats:
     return make_transform(pitched @ _R_BODY_CAMERA, _FIRST_CAMERA_M)
 
 
-def _askew(random: np.random.Generator, most_deg: float, most_m: float) -> Floats:
+def askew(random: np.random.Generator, most_deg: float, most_m: float) -> Floats:
     """A mounting error that is clearly not zero about or along any axis."""
     shares = random.uniform(0.3, 1.0, 6) * random.choice([-1, 1], 6)
     return make_transform(
@@ -74,7 +74,7 @@ def _camera(place: int, size_px: tuple[int, int], seed: int) -> Camera:
     # Weaker in a tall image, whose corners would lie past where the lens folds back.
     tallness = max(1.0, height / width) ** np.array([2, 4, 1, 1, 6])
     distortion = (_DISTORTION + _DISTORTION_SPREAD * random.uniform(-1, 1, 5)) / tallness
-    T_rig_camera = _askew(random, 0.5, 0.004) if place else np.eye(4)
+    T_rig_camera = askew(random, 0.5, 0.004) if place else np.eye(4)
     T_rig_camera[0, 3] = _baselines_to_the_right(place) * BASELINE_M
     return Camera(
         "opencv", size_px, np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]), distortion, T_rig_camera

@@ -1,5 +1,8 @@
 """A camera's rays, and the sharp image and the depth that they give."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +13,8 @@ from rig.simulation.world.casting.lighting import light_along
 from rig.simulation.world.casting.stage import Moment
 from rig.simulation.world.casting.tracing import BUNDLE, Rays, trace
 from rig.simulation.world.scenery.solids import Daylight
+
+Seen = TypeVar("Seen")
 
 _TILE_PX = int(np.sqrt(BUNDLE))
 _RAYS_A_JOB = 64 * BUNDLE
@@ -43,23 +48,38 @@ class CameraCaster:
         return depth.reshape(self._height, self._width)
 
     def light(self, moment: Moment, daylight: Daylight, T_world_camera: Floats) -> Floats32:
-        """(3, height, width): the mean red, green and blue over each pixel.
+        """(3, height, width): the mean red, green and blue over each pixel."""
+        image = np.empty((3, self._order.size), np.float32)
+
+        def look(pixels: Integers, rays: Rays, spreads: Floats32) -> tuple[None, Integers]:
+            colours, facets = light_along(moment, daylight, rays, spreads)
+            _gather(colours, pixels, image)
+            return None, facets
+
+        self.survey(T_world_camera, look)
+        return image.reshape(3, self._height, self._width)
+
+    def survey(
+        self, T_world_camera: Floats, look: Callable[[Integers, Rays, Floats32], tuple[Seen, Integers]]
+    ) -> tuple[list[Seen], list[Seen]]:
+        """What `look` makes of each batch of pixels, and then of those at edges. It also numbers the facets.
 
         One ray does for most pixels, as textures come averaged. Those at an edge are taken again with 8.
         """
-        image = np.empty((3, self._order.size), np.float32)
         facets = np.empty(self._order.size, np.int32)
 
-        def sample(pixels: Integers, right_px: Floats, down_px: Floats) -> None:
-            rays, spreads = self._rays(T_world_camera, pixels, right_px, down_px)
-            _gather(*light_along(moment, daylight, rays, spreads), pixels, image, facets)
+        def sample(pixels: Integers, right_px: Floats, down_px: Floats) -> Seen:
+            seen, numbers = look(pixels, *self._rays(T_world_camera, pixels, right_px, down_px))
+            facets[pixels] = numbers[:: len(right_px)]
+            return seen
 
-        on_all_cores(lambda pixels: sample(pixels, np.zeros(1), np.zeros(1)), _jobs(self._order, _RAYS_A_JOB))
+        whole = on_all_cores(
+            lambda pixels: sample(pixels, np.zeros(1), np.zeros(1)), _jobs(self._order, _RAYS_A_JOB)
+        )
         edges = self._order[_at_edges(facets.reshape(self._height, self._width)).ravel()[self._order]]
-        on_all_cores(
+        return whole, on_all_cores(
             lambda pixels: sample(pixels, _EDGE_X, _EDGE_Y), _jobs(edges, _RAYS_A_JOB // len(_EDGE_X))
         )
-        return image.reshape(3, self._height, self._width)
 
     def _rays(
         self, T_world_camera: Floats, pixels: Integers, right_px: Floats, down_px: Floats
@@ -123,13 +143,10 @@ def _bilinear(grid: Floats, u: float, v: float, layer: int) -> tuple[float, floa
 
 
 @kernel
-def _gather(
-    colours: Floats32, seen: Integers, pixels: Integers, image: Floats32, facets: NDArray[np.int32]
-) -> None:
+def _gather(colours: Floats32, pixels: Integers, image: Floats32) -> None:
     """Each pixel gets the mean of its rays."""
-    each = len(seen) // len(pixels)
+    each = len(colours) // len(pixels)
     for i in range(len(pixels)):
-        facets[pixels[i]] = seen[i * each]
         for channel in range(3):
             total = 0.0
             for ray in range(i * each, (i + 1) * each):

@@ -58,7 +58,7 @@ def board_scenery(calibration: Calibration, seed: int) -> Scenery:
     def T_world_board(view: int) -> Floats:
         return T_world_rig @ _T_rig_board(board, pair, T_world_rig, view, seed)
 
-    movers = Movers([[_chessboard(board)]], lambda time_s: T_world_board(_view_at(time_s))[None])
+    movers = Movers([[chessboard_solid(board)]], lambda time_s: T_world_board(_view_at(time_s))[None])
     return Scenery(street_solids(seed), movers, _OVERCAST)
 
 
@@ -67,7 +67,7 @@ def _view_at(time_s: float) -> int:
     return int(np.floor(time_s / BOARD_HOLD_S + 0.5 + 1e-9))
 
 
-def _chessboard(board: Chessboard) -> Solid:
+def chessboard_solid(board: Chessboard) -> Solid:
     side = board.square_m
     half_u, half_v = (board.columns + 1) * side / 2, (board.rows + 1) * side / 2
     squares = Tiles(
