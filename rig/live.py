@@ -4,10 +4,10 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from foundation.progress import Progress, no_progress
-from rig.recorder.checks.go_no_go import CheckResult, check_live
+from rig.jobs.mounting.rehearsal import check_and_verify
+from rig.recorder.checks.go_no_go import CheckResult
 from rig.recorder.controls import Controls
 from rig.recorder.hardware import Hardware
-from rig.recorder.live_rig import LiveRig
 from rig.recorder.session import RecordResult, check_request, record_with
 from rig.remote.station import Station
 from rig.settings.rig_file import Rig, load_rig
@@ -16,10 +16,10 @@ from rig.settings.rig_file import Rig, load_rig
 def check_rig(
     rig: Rig | Path | str, folder: Path | str = ".", progress: Progress = no_progress
 ) -> CheckResult:
-    """Go or no-go, for a recording into `folder`."""
+    """Go or no-go, for a recording into `folder`. A calibration that no longer holds is a no-go."""
     rig = rig if isinstance(rig, Rig) else load_rig(rig)
-    with hardware_for(rig, progress) as hardware, LiveRig(rig, hardware) as live:
-        return check_live(live, Path(folder), progress)
+    with hardware_for(rig, progress) as hardware:
+        return check_and_verify(hardware, rig, Path(folder), progress)
 
 
 def record(

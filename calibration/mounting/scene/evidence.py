@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from calibration.mounting.scene.observations import (
 )
 
 Pair = tuple[str, str]
+Key = TypeVar("Key")
+Kind = TypeVar("Kind", bound=Matches)
+_STRIPS = 6
 _AHEAD = np.array([[10.0, 0, 0]])
 _CRAWL_MPS = 0.5  # of a point 10 m away
 
@@ -29,6 +33,7 @@ class SceneFit:
     fit: Fit
     observations: Sequence[SceneObservations]
     anchor: str  # the camera that was held
+    repeats: float  # how many of its frame sets tell as much as one that is independent
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +43,11 @@ class SceneEvidence:
     near: Calibration  # close to what the evidence says: a start for any fit
     lidar: str | None
     shots: Sequence[Shot]
+    focal_px: float  # of the main pair's working images
     rows: Mapping[Pair, Mapping[int, RowMatches]]
     depths: Mapping[Pair, Mapping[int, DepthMatches]] = field(default_factory=dict)
-    edges: Mapping[str, Mapping[int, EdgeMatches]] = field(default_factory=dict)
+    # By camera, and by whether they are outlines or paint, which differ in noise.
+    edges: Mapping[tuple[str, bool], Mapping[int, EdgeMatches]] = field(default_factory=dict)
     agreement: float | None = None  # the share of upright surfaces at which the two depths agree
     searched: bool = False  # the LiDAR's pose owes nothing to the start
 
@@ -82,7 +89,7 @@ class SceneEvidence:
         kinds: list[tuple[type[SceneObservations], tuple[str, ...], Mapping[int, Matches]]] = [
             *((RowAgreement, pair, found) for pair, found in self.rows.items()),
             *((DepthAgreement, (*pair, lidar), found) for pair, found in self.depths.items()),
-            *((EdgeAgreement, (camera, lidar), found) for camera, found in self.edges.items()),
+            *((EdgeAgreement, (camera, lidar), found) for (camera, _), found in self.edges.items()),
         ]
         return [
             kind(held or self.near, sensors, some)
@@ -106,10 +113,34 @@ class SceneEvidence:
         start = self._anchored(given, anchor, timed)
         free = {name: TURNS for name in self.cameras if name != anchor}
         free |= {self.placed_lidar: MOVES} if self.placed_lidar else {}
-        observations = self.observations(start, views=views)
-        return SceneFit(
-            *fit_sensors(start, observations, free, self.timed if timed else None), observations, anchor
+        count = len(self.views if views is None else views)
+        few, stood = count < _STRIPS, not self.timed and all(shot.motion for shot in self.shots)
+        repeats = max(count / 2, 1) if stood else 1  # only the noise is new in each
+        observations = (self._in_strips(views) if few else self).observations(
+            start, views=None if few else views
         )
+        return SceneFit(
+            *fit_sensors(start, observations, free, self.timed if timed else None),
+            observations,
+            anchor,
+            repeats,
+        )
+
+    def _in_strips(self, views: Collection[int] | None) -> "SceneEvidence":
+        """The core finds its intervals by leaving out views, so of a few each is cut into several."""
+
+        def cut(by_sensors: Mapping[Key, Mapping[int, Kind]]) -> dict[Key, dict[int, Kind]]:
+            return {
+                sensors: {
+                    _STRIPS * view + place: strip
+                    for view, each in found.items()
+                    for place, strip in enumerate(each.strips(_STRIPS))
+                    if views is None or view in views
+                }
+                for sensors, found in by_sensors.items()
+            }
+
+        return replace(self, rows=cut(self.rows), depths=cut(self.depths), edges=cut(self.edges))
 
     def _anchored(self, given: Calibration, anchor: str, timed: bool) -> Calibration:
         T_given_near = given.sensors[anchor].T_rig_sensor @ invert(self.near.sensors[anchor].T_rig_sensor)

@@ -1,25 +1,36 @@
 """From frame sets to evidence: match the images, lay the scans on them, and match again until nothing moves."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from calibration.calibration import Calibration
 from calibration.mounting.result import Change
-from calibration.mounting.scene.evidence import Pair, SceneEvidence
-from calibration.mounting.scene.matches import DepthMatches, EdgeMatches, Matches
+from calibration.mounting.scene.evidence import Kind, Pair, SceneEvidence
+from calibration.mounting.scene.matches import DepthMatches, EdgeMatches
 from calibration.mounting.scene.measuring.edges import Jumps, jumps_of, matched_edges
 from calibration.mounting.scene.measuring.pairs import LEAST_MATCHES, Look, MeasuredPair, evenly
 from calibration.mounting.scene.measuring.shots import Shot, Spread, one_by_one
+from calibration.mounting.scene.measuring.surfaces import Surfaces
+from calibration.mounting.scene.measuring.traffic import Traffic
 from calibration.mounting.scene.placing.alignment import PLAUSIBLE, Scans, align, upright_agreement
 
-Kind = TypeVar("Kind", bound=Matches)
 _EDGE_REACH_RAD = np.radians(0.5)
-_LEAST_EDGES = 8  # in a frame set
+_LEAST_EDGES = 6  # of a kind, in a frame set
 _FURTHER_SHOTS = 3  # for each camera beyond the main pair
 _HOPELESS = 0.25  # an agreement that exact matching would not raise
+
+
+class Rounds(NamedTuple):
+    """Matches lean a little towards the pose at which they were made, so they are made again."""
+
+    most: int
+    settled_deg: float
+
+
+THOROUGH, QUICK = Rounds(8, 0.004), Rounds(4, 0.03)
 
 
 def gather_evidence(
@@ -27,93 +38,119 @@ def gather_evidence(
     shots: Sequence[Shot],
     pairs: Sequence[Pair],
     lidar: str | None,
-    most_rounds: int = 8,
-    settled_deg: float = 0.004,
+    rounds: Rounds,
     spread: Spread = one_by_one,
 ) -> SceneEvidence:
-    """Each pair after the first adds one camera, its second. `given` need not have the LiDAR.
-
-    Matches lean a little towards the pose at which they were made, which is why they are made in rounds.
-    """
+    """Each pair after the first adds one camera, its second. `given` need not have the LiDAR."""
     main = MeasuredPair(given, pairs[0], shots, lidar is not None, spread)
     evidence = SceneEvidence(
-        main.straight, lidar, shots, {main.pair: _enough((e.view, e.rows) for e in main.looks)}
+        main.straight,
+        lidar,
+        shots,
+        main.working.focal_px,
+        {main.pair: _enough((e.view, e.rows) for e in main.looks)},
     )
     scans = Scans(main, lidar or "", spread)
+    stills: dict[int, _Still] = {}
     if lidar and (alignment := align(main, scans, main.straight, lidar)):
         evidence = replace(evidence, agreement=alignment.agreement, searched=alignment.searched)
         if alignment.agreement >= _HOPELESS:
             start = replace(evidence, near=alignment.calibration)
-            settled = _settled(start, main, scans, lidar, most_rounds, settled_deg, spread)
+            stills = _stills(main, scans, start.near, lidar, spread)
+            settled = _settled(start, main, stills, rounds, spread)
             looks = main.deep_looks
             agreement = upright_agreement(main, looks, scans.of(settled.near, looks), settled.near, lidar)
             evidence = replace(settled if agreement >= PLAUSIBLE else evidence, agreement=agreement)
     for pair in pairs[1:]:
-        evidence = _with_further(evidence, given, pair, scans, spread)
+        evidence = _with_further(evidence, given, pair, stills, spread)
     return evidence
 
 
+@dataclass(frozen=True, eq=False)
+class _Still:
+    """What stood still in one frame set's scan."""
+
+    surfaces: Surfaces
+    jumps: Jumps | None
+
+
+def _stills(
+    main: MeasuredPair, scans: Scans, at: Calibration, lidar: str, spread: Spread
+) -> dict[int, _Still]:
+    looks, ahead = main.deep_looks, at.T(lidar, main.pair[0])[:3, 2]
+
+    def still(each: tuple[Look, Surfaces]) -> tuple[int, _Still]:
+        look, surfaces = each
+        traffic = Traffic(look.shot, at, lidar)
+        jumps = jumps_of(look.shot, ahead, scans.within_rad, traffic)
+        return look.view, _Still(surfaces[~traffic.moved(surfaces.centres)], jumps)
+
+    return dict(spread(still, list(zip(looks, scans.of(at, looks), strict=True)), "Setting traffic aside"))
+
+
 def _settled(
-    evidence: SceneEvidence,
-    main: MeasuredPair,
-    scans: Scans,
-    lidar: str,
-    most_rounds: int,
-    settled_deg: float,
-    spread: Spread,
+    evidence: SceneEvidence, main: MeasuredPair, stills: Mapping[int, _Still], rounds: Rounds, spread: Spread
 ) -> SceneEvidence:
-    looks, ahead = main.deep_looks, evidence.near.T(lidar, main.pair[0])[:3, 2]
-    jumps = list(spread(lambda look: jumps_of(look.shot, ahead, scans.within_rad), looks, "Finding edges"))
-    edged = [(look, each) for look, each in zip(looks, jumps, strict=True) if each]
-    for count in range(most_rounds):
+    lidar = evidence.lidar or ""
+    for count in range(rounds.most):
         at = evidence.near
-        evidence = replace(evidence, depths={main.pair: _depths(main, scans, at, lidar, spread)})
+        evidence = replace(evidence, depths={main.pair: _depths(main, stills, at, lidar, spread)})
         if not evidence.placed_lidar:
             break
         if count:  # one edge looks like the next, so they wait until depth has had its say
-            edges = {camera: _edges(edged, at, lidar, camera, spread) for camera in main.pair}
-            evidence = replace(evidence, edges=edges)
+            evidence = replace(evidence, edges=_edges(main, stills, at, lidar, spread))
         evidence = replace(evidence, near=evidence.solve(at).calibration)
-        if count and Change.between(at, evidence.near, lidar).angle_deg < settled_deg:
+        if count and Change.between(at, evidence.near, lidar).angle_deg < rounds.settled_deg:
             break
     return evidence
 
 
 def _with_further(
-    evidence: SceneEvidence, given: Calibration, pair: Pair, scans: Scans, spread: Spread
+    evidence: SceneEvidence, given: Calibration, pair: Pair, stills: Mapping[int, _Still], spread: Spread
 ) -> SceneEvidence:
     """The camera starts at its given place beside its partner, wherever that has been turned to."""
     (partner, name), near, lidar = pair, evidence.near, evidence.placed_lidar
     camera = given.cameras[name].changed(None, near.sensors[partner].T_rig_sensor @ given.T(*pair))
     near = replace(near, sensors={**near.sensors, name: camera})
-    chosen = evenly([shot for shot in evidence.shots if name in shot.images], _FURTHER_SHOTS)
-    few = [shot if shot in chosen else replace(shot, images={}) for shot in evidence.shots]
+    chosen = evenly([view for view in evidence.views if name in evidence.shots[view].images], _FURTHER_SHOTS)
+    few = [shot if view in chosen else replace(shot, images={}) for view, shot in enumerate(evidence.shots)]
     measured = MeasuredPair(near, pair, few, lidar is not None, spread, turning=[name])
     near, depths, looks = measured.straight, dict(evidence.depths), measured.deep_looks
     if lidar and looks:
-        near = measured.yawed(near, lidar, looks, scans.of(near, looks))
-        depths[pair] = _depths(measured, scans, near, lidar, spread)
+        near = measured.yawed(near, lidar, looks, [stills[look.view].surfaces for look in looks])
+        depths[pair] = _depths(measured, stills, near, lidar, spread)
     rows = {**evidence.rows, pair: _enough((look.view, look.rows) for look in measured.looks)}
-    return replace(evidence, near=near, rows=rows, depths=depths)
+    return replace(evidence, near=near, rows=rows, depths=depths if rows[pair] else evidence.depths)
 
 
 def _depths(
-    measured: MeasuredPair, scans: Scans, at: Calibration, lidar: str, spread: Spread
+    measured: MeasuredPair, stills: Mapping[int, _Still], at: Calibration, lidar: str, spread: Spread
 ) -> dict[int, DepthMatches]:
-    both = list(zip(measured.deep_looks, scans.of(at, measured.deep_looks), strict=True))
-    return _enough(
-        spread(lambda each: (each[0].view, measured.depths(at, lidar, *each)), both, "Comparing depths")
-    )
+    def match(look: Look) -> tuple[int, DepthMatches]:
+        return look.view, measured.depths(at, lidar, look, stills[look.view].surfaces)
+
+    return _enough(spread(match, measured.deep_looks, "Comparing depths"))
 
 
 def _edges(
-    edged: Sequence[tuple[Look, Jumps]], at: Calibration, lidar: str, camera: str, spread: Spread
-) -> dict[int, EdgeMatches]:
-    def match(each: tuple[Look, Jumps]) -> tuple[int, EdgeMatches]:
+    main: MeasuredPair, stills: Mapping[int, _Still], at: Calibration, lidar: str, spread: Spread
+) -> dict[tuple[str, bool], dict[int, EdgeMatches]]:
+    def match(each: tuple[Look, Jumps]) -> tuple[int, dict[str, EdgeMatches]]:
         look, jumps = each
-        return look.view, matched_edges(at, lidar, camera, look.shot, jumps, _EDGE_REACH_RAD)
+        return look.view, {
+            name: matched_edges(at, lidar, name, look.shot, jumps, _EDGE_REACH_RAD) for name in main.pair
+        }
 
-    return _enough(spread(match, edged, "Comparing edges"), _LEAST_EDGES)
+    edged = [(look, jumps) for look in main.deep_looks if (jumps := stills[look.view].jumps)]
+    found = list(spread(match, edged, "Comparing edges"))
+    return {
+        (name, outline): _enough(
+            ((view, each[name].only(each[name].swelling.any(axis=1) == outline)) for view, each in found),
+            _LEAST_EDGES,
+        )
+        for name in main.pair
+        for outline in (True, False)
+    }
 
 
 def _enough(found: Iterable[tuple[int, Kind]], least: int = LEAST_MATCHES) -> dict[int, Kind]:

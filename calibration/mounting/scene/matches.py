@@ -1,8 +1,11 @@
 """What was matched in one frame set. Nothing in it depends on where the sensors are thought to be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Self
 
-from foundation.arrays import Floats
+import numpy as np
+
+from foundation.arrays import Floats, Integers, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -11,6 +14,13 @@ class Matches:
 
     def __len__(self) -> int:
         return len(self.sigmas)
+
+    def only(self, chosen: Mask | Integers) -> Self:
+        return type(self)(*(getattr(self, each.name)[chosen] for each in fields(self)))
+
+    def strips(self, count: int) -> list[Self]:
+        """Equal parts. Matches are listed in the order of their places, so each part is a strip of the view."""
+        return [self.only(places) for places in np.array_split(np.arange(len(self)), count)]
 
 
 @dataclass(frozen=True, eq=False)

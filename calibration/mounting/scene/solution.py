@@ -34,9 +34,10 @@ def solve_lidar(evidence: SceneEvidence, given: Calibration) -> MountResult:
     misfit = misfit_rad(solved)
     held = [] if timed else [Undetermined("time_offset", "time offset")]
     sensors = {lidar: SolvedSensor(stated_covariance(solved, lidar), held)}
-    if _exceeds(sensors[lidar], _USELESS):
+    # A search in a plain scene may have ended at the wrong one of many poses that fit.
+    if _exceeds(sensors[lidar], _DOUBTFUL if evidence.searched else _USELESS):
         raise Refusal(f"{_looseness(lidar, sensors[lidar])} {HOW_TO_DRIVE}")
-    tolerance = tolerance_for(given, None, misfit)
+    tolerance = tolerance_for(given, None, misfit, evidence.focal_px, solved.fit.noises[0])
     reading = read_departures(evidence, given, solved, tolerance, misfit)
     turned = [name for name in reading.moved if name != lidar]
     cameras = corrected(given, reading, turned, tolerance)

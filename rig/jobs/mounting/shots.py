@@ -1,6 +1,7 @@
 """Reading the frame sets that a calibration without a board works on, each with the rig's motion."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,16 +12,18 @@ from calibration.mounting.scene.evidence import Pair
 from calibration.mounting.scene.fitting import step_between
 from calibration.mounting.scene.measuring.pairs import evenly
 from calibration.mounting.scene.measuring.shots import Motion, Shot, Spread
-from foundation.arrays import Floats
+from foundation.arrays import Floats, Floats32
 from foundation.errors import DamagedItem, InputError
 from foundation.progress import Progress
 from foundation.timescales import MILLISECOND, SECOND
 from rig.jobs.cores import on_all_cores
 from rig.recordings.recording import MISSING, Recording
 from rig.recordings.selection import select_frames
+from rig.recordings.streams import LidarStream
 
 _AROUND_NS = np.array([-20, 20]) * MILLISECOND  # over which a velocity is taken
 _SIDE_BY_SIDE = np.cos(np.radians(25))
+_NEIGHBOURLY_S = 0.25  # over which a steady motion still lays one scan on another
 _RUN = 4  # frame sets in a row, where only the scans can tell the motion
 
 
@@ -115,15 +118,19 @@ def _shot(
     scan = frame_set.scans[lidar]
     image_ns = recording.cameras[cameras[0]].times_ns[recording.table.members[cameras[0]][index]]
     delays_s = scan.offsets_s + np.float32((scan.time_ns - int(image_ns)) / SECOND * recording.timed)
-    return Shot(
-        frame_set.number,
-        images,
-        scan.points,
-        delays_s,
-        scan.intensity / scan.full_intensity,
-        scan.rings,
-        motion,
-    )
+    member = int(recording.table.members[lidar][index])
+    neighbours = list(_neighbours(recording.lidars[lidar], member)) if motion else []
+    reflectance = scan.intensity / scan.full_intensity
+    return Shot(frame_set.number, images, scan.points, delays_s, reflectance, scan.rings, motion, neighbours)
+
+
+def _neighbours(stream: LidarStream, member: int) -> Iterator[tuple[float, Floats32]]:
+    for other in (member - 1, member + 1):
+        if 0 <= other < len(stream):
+            later_s = int(stream.times_ns[other] - stream.times_ns[member]) / SECOND
+            with suppress(DamagedItem):
+                if abs(later_s) < _NEIGHBOURLY_S:
+                    yield later_s, stream.read(other).points
 
 
 def _by_navigation(recording: Recording, calibration: Calibration, index: int) -> Motion | None:

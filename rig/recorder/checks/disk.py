@@ -16,7 +16,7 @@ BLOCK_BYTES = 4 << 20
 
 def check_disk(live: LiveRig, folder: Path) -> Iterator[Finding]:
     """`folder` need not exist yet. Sizes are before compression, which gains little on a noisy night."""
-    folder, needed, minutes = _nearest_existing(folder), live.bytes_per_s, minutes_of_room(live, folder)
+    folder, needed, minutes = nearest_existing(folder), live.bytes_per_s, minutes_of_room(live, folder)
     text = f"{folder} has room for {minutes:,.0f} minutes ({minutes * 60 * needed / 1e9:.1f} GB)."
     if minutes < LEAST_MINUTES:
         yield failure("disk", text, "Free some space, or record to another disk.")
@@ -45,11 +45,11 @@ def check_disk(live: LiveRig, folder: Path) -> Iterator[Finding]:
 
 
 def minutes_of_room(live: LiveRig, folder: Path) -> float:
-    free = live.hardware.disk.free_bytes(_nearest_existing(folder)) - live.rig.recording.keep_free_mb * 1e6
+    free = live.hardware.disk.free_bytes(nearest_existing(folder)) - live.rig.recording.keep_free_mb * 1e6
     return max(free, 0) / live.bytes_per_s / 60
 
 
-def _nearest_existing(folder: Path) -> Path:
+def nearest_existing(folder: Path) -> Path:
     return next(place for place in (folder.resolve(), *folder.resolve().parents) if place.is_dir())
 
 

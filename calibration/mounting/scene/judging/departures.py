@@ -54,6 +54,16 @@ class Departure:
         """The least turn that would be caught about any axis."""
         return widest(self._leeway[_TURN, _TURN])
 
+    def unshifted(self) -> "Departure":
+        """If the shift and the clock are as good as given. In a steady curve, a free clock leaves the yaw open."""
+        both = self.covariance[_SHIFT, _SHIFT] + np.diag((self.allowed[_SHIFT] / 2) ** 2)
+        gain = np.linalg.solve(both, self.covariance[_SHIFT]).T
+        return Departure(
+            self.step - gain @ self.step[_SHIFT],
+            self.covariance - gain @ self.covariance[_SHIFT],
+            self.allowed,
+        )
+
     @cached_property
     def likely_step(self) -> Floats:
         """Without what the scene left open, which stays as given."""
@@ -108,7 +118,8 @@ def read_departures(
         allowed = np.repeat(
             [np.radians(tolerance.lidar_deg), tolerance.lidar_m, tolerance.lidar_s], [3, 3, 1]
         )
-        departures[lidar] = Departure(step[: len(covariance)], covariance, allowed[: len(covariance)])
+        whole = Departure(step[: len(covariance)], covariance, allowed[: len(covariance)])
+        departures[lidar] = whole if whole.shifted else whole.unshifted()
     return Reading(solved, departures)
 
 

@@ -56,9 +56,9 @@ def overlays(evidence: SceneEvidence, before: Calibration, after: Calibration) -
     camera, lidar = evidence.pair[0], evidence.placed_lidar or ""
     for view in evenly(sorted(evidence.depths.get(evidence.pair, ())), _OVERLAYS):
         shot, closer_px = evidence.shots[view], None
-        if edges := evidence.edges.get(camera, {}).get(view):
+        if edges := evidence.edges.get((camera, True), {}).get(view):
             T, lens = after.T(camera, lidar), after.cameras[camera]
-            pixels = lens.project(edges.centres[edges.swelling.any(axis=1)] @ T[:3, :3].T + T[:3, 3])
+            pixels = lens.project(edges.centres @ T[:3, :3].T + T[:3, 3])
             if len(pixels := pixels[np.isfinite(pixels).all(axis=1)]):
                 half_px = lens.size_px[0] / 16
                 crowds = (np.abs(pixels[:, None] - pixels).max(axis=2) < half_px).sum(axis=1)
@@ -75,6 +75,8 @@ def _misses_px(
     focal_px, nothing = at.cameras[evidence.pair[0]].K[0, 0], Unknowns({}, np.zeros((0, 4, 4)))
     found: dict[str, dict[int, Floats]] = {}
     for each in evidence.observations(at, views=views):
-        rows = zip(each.views.tolist(), focal_px * each.angles(nothing), each.seen, strict=True)
-        found.setdefault(_NAMES[type(each)], {view: misses[seen] for view, misses, seen in rows})
+        if set(each.sensors) <= {*evidence.pair, evidence.lidar}:
+            by_view = found.setdefault(_NAMES[type(each)], {})
+            for view, misses, seen in zip(each.views.tolist(), each.angles(nothing), each.seen, strict=True):
+                by_view[view] = np.append(by_view.get(view, []), focal_px * misses[seen])
     return found

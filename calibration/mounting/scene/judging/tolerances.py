@@ -14,7 +14,9 @@ from calibration.calibration import Calibration
 from calibration.mounting.result import SIGMAS_95
 
 _SCENE_JOBS = "lidar_scene", "verify"
-_MISFITS_DEG = 0.003, 0.014  # up to which a rig counts as perfect, and from which as ordinary
+_MATCHING_PX = 0.09  # a misfit that matching leaves on a perfect rig
+_ORDINARY_DEG = 0.008  # beyond that, from which a rig counts as ordinary. KITTI's has twice as much.
+_SCATTERS_PX = 0.12, 0.17  # of a perfect and of an ordinary rig. KITTI's is 0.22.
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,16 @@ _ORDINARY_FROM_SCENE = Tolerance(0.12, 0.14, 0.08, 0.008)
 _ORDINARY = Tolerance(0.15, 0.30, 0.15, 0.02)
 
 
-def tolerance_for(given: Calibration, lidar: str | None, misfit_rad: float) -> Tolerance:
+def tolerance_for(
+    given: Calibration, lidar: str | None, misfit_rad: float, focal_px: float, scatter_px: float
+) -> Tolerance:
+    """`scatter_px` is that of single corners about their rows. Either sign of an ordinary rig is enough."""
     job, stated = _origin(given, lidar)
     ordinary = _ORDINARY_FROM_SCENE if job in _SCENE_JOBS else _ORDINARY
+    excess_deg = np.degrees(misfit_rad - _MATCHING_PX / focal_px)
+    share = max(excess_deg / _ORDINARY_DEG, np.interp(scatter_px, _SCATTERS_PX, (0, 1)))
     limits = zip(astuple(_PERFECT), astuple(ordinary), strict=True)
-    camera_deg, lidar_deg, lidar_m, lidar_s = (
-        float(np.interp(np.degrees(misfit_rad), _MISFITS_DEG, each)) for each in limits
-    )
+    camera_deg, lidar_deg, lidar_m, lidar_s = (float(np.interp(share, (0, 1), each)) for each in limits)
     if job not in _SCENE_JOBS:
         # A calibration is not faulted for an error that it owns up to.
         lidar_deg = min(float(np.hypot(lidar_deg, 3 / SIGMAS_95 * stated[0])), _ORDINARY.lidar_deg)

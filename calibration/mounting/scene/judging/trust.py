@@ -81,7 +81,7 @@ def lidar_covariance(solved: SceneFit, lidar: str) -> Floats:
     shares, directions = scipy.linalg.eigh(false, whole + 1e-9 * np.diag(1 + np.diag(whole)))
     gains = 1 / np.maximum(1 - _WOBBLE_UNDERSTATED * shares, 1 / _MOST_GAIN)
     gain = (directions * gains) @ np.linalg.inv(directions)
-    return np.asarray(gain @ covariance @ gain.T)
+    return np.asarray(solved.repeats * gain @ covariance @ gain.T)
 
 
 def widest(covariance: Floats) -> float:

@@ -118,7 +118,7 @@ def judge(evidence: SceneEvidence, given: Calibration) -> Verification:
         return cannot_tell(names, f"{why_no_lidar(evidence)} {_HOW_TO_SEE}")
     solved = evidence.solve(given)
     misfit = misfit_rad(solved)
-    tolerance = tolerance_for(given, evidence.placed_lidar, misfit)
+    tolerance = tolerance_for(given, evidence.placed_lidar, misfit, evidence.focal_px, solved.fit.noises[0])
     first = read_departures(evidence, given, solved, tolerance, misfit)
     reading, either = blame(evidence, given, first, tolerance, misfit)
     sensors = {name: _sensor_verdict(evidence, reading, name, either) for name in names}

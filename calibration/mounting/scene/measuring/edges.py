@@ -11,6 +11,7 @@ from calibration.mounting.scene.matches import EdgeMatches
 from calibration.mounting.scene.measuring.disparities import sampled
 from calibration.mounting.scene.measuring.shots import Shot
 from calibration.mounting.scene.measuring.surfaces import FARTHEST_M, NEAREST_M
+from calibration.mounting.scene.measuring.traffic import Traffic
 from foundation.arrays import Floats, Integers
 
 _JUMP_M, _JUMP_SHARE = 0.4, 0.04
@@ -18,6 +19,7 @@ _GAP_STEPS = 6  # with no return: the sky, not a dropout
 _CONTRAST = 3.0  # a change of reflectance, in its usual ones
 _CELL_RAD = np.radians([1.5, 2.5])  # jumps in one cell, of one kind and at one range, are matched together
 _LEAST_JUMPS = 3
+_RINGS_IN_A_CELL = 4  # at least
 _STEP_RAD = np.radians(0.04)
 _RUNNER_UP = 0.7
 _FAINTEST = 1.5  # grey levels a pixel
@@ -35,7 +37,7 @@ class Jumps:
     step_rad: float  # between a ring's points
 
 
-def jumps_of(shot: Shot, towards: Floats, within_rad: float) -> Jumps | None:
+def jumps_of(shot: Shot, towards: Floats, within_rad: float, traffic: Traffic) -> Jumps | None:
     """Of the points within an angle of a direction. None unless the scan lists each ring's points in turn."""
     ranges = np.sqrt(np.einsum("ni,ni->n", shot.points, shot.points))
     order = np.flatnonzero((ranges > NEAREST_M) & (shot.points @ towards > ranges * np.cos(within_rad)))
@@ -67,13 +69,16 @@ def jumps_of(shot: Shot, towards: Floats, within_rad: float) -> Jumps | None:
     )
     marks &= size > _CONTRAST * max(float(np.mean(size)), 1e-3)
     places = [np.flatnonzero(each & (ranges < FARTHEST_M)) for each in (ends, begins, marks)]
+    places = [each[~traffic.moved(points[each])] for each in places]
     kinds, chosen = np.repeat([1, -1, 0], [len(each) for each in places]), np.concatenate(places)
     sides, brightening = kinds * np.sign(step_rad), (kinds == 0) * np.sign(change[chosen] * step_rad)
     half_rad = np.where(kinds < 0, -0.5, 0.5) * step_rad
     between = points[chosen] + half_rad[:, None] * np.cross([0, 0, 1], points[chosen])
     between[kinds == 0] = (points[places[2]] + points[places[2] + 1]) / 2
     angles = np.column_stack([np.arctan2(between[:, 1], between[:, 0]), between[:, 2] / ranges[chosen]])
-    cells = np.column_stack([angles / _CELL_RAD, 4 * np.log(ranges[chosen]), 2 * sides + brightening])
+    rings_rad = np.ptp(points[:, 2] / ranges) / len(np.unique(shot.rings[order]))
+    cell_rad = np.maximum(_CELL_RAD, [0, _RINGS_IN_A_CELL * rings_rad])
+    cells = np.column_stack([angles / cell_rad, 4 * np.log(ranges[chosen]), 2 * sides + brightening])
     keys = np.rint(cells) @ [1e6, 1e4, 10, 1]
     _, cell_of, counts = np.unique(keys, return_inverse=True, return_counts=True)
     kept = np.flatnonzero(counts[cell_of] >= _LEAST_JUMPS)

@@ -24,6 +24,7 @@ _FIRST_LOOKS = 3
 _PLAIN_YAW_RAD = np.radians(0.3)  # rows show yaw only faintly, so less than this is left to the LiDAR
 _STEREO_FLOOR_PX = 0.1
 _UNEVEN_SHARE = 0.5  # of a patch's roughness, which is shape or a laser's bias and does not average out
+_FLAT_RAD = 0.05  # a normal that wobbles more belongs to a corner, a pole or foliage, and misleads
 _STEEPEST = 0.6  # pixels of disparity for each pixel
 _SAME_SURFACE_PX, _SAME_SURFACE_SHARE = 1.5, 0.03
 
@@ -117,6 +118,7 @@ class MeasuredPair:
         by_px = ranges**-1 / working.pixels(at.points[kept])[1]  # inverse range, for a pixel of disparity
         uneven = _UNEVEN_SHARE * at.surfaces.roughness[kept] / by_px
         px = np.sqrt(_STEREO_FLOOR_PX**2 + sigmas_px[good] ** 2 + uneven**2)
+        px *= np.hypot(1, at.surfaces.wobble[kept].clip(0, 0.5) / _FLAT_RAD)
         return DepthMatches(
             np.abs(heights[kept]) * by_px * px,
             rays.first,

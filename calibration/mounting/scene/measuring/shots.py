@@ -41,6 +41,9 @@ class Shot:
     reflectance: Floats32
     rings: NDArray[np.int16]
     motion: Motion | None = None
+    neighbours: Sequence[
+        tuple[float, Floats32]
+    ] = ()  # how much later, and the points, of the scans next to it
 
     def drift(self, calibration: Calibration, lidar: str, points: Floats) -> Floats:
         return self.motion.drift(calibration, lidar, points) if self.motion else np.zeros_like(points)
