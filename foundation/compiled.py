@@ -15,7 +15,8 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 # Infinity stands for a miss and NaN for no ray, so those two of the fast-math liberties are not taken.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}, "no_cfunc_wrapper": True}
+_LIBERTIES = {"contract", "arcp", "nsz"}
+_OPTIONS = {"error_model": "numpy", "fastmath": _LIBERTIES, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -28,6 +29,12 @@ def inlined(function: Function) -> Function:
     return cast(
         Function, numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
     )
+
+
+def summing(function: Function) -> Function:
+    """A step of a kernel that may add up in any order, which lets its loop run on vectors."""
+    options = _OPTIONS | {"fastmath": _LIBERTIES | {"reassoc"}}
+    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **options)(function))
 
 
 def on_all_cores(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:

@@ -148,22 +148,18 @@ def _link(image: Bytes, saddles: Floats, longest_px: float, nearest: Floats, lin
             dx, dy = saddles[b, _X] - saddles[a, _X], saddles[b, _Y] - saddles[a, _Y]
             if dy > longest_px:
                 break
-            if abs(dx) > longest_px:
-                continue
-            length = np.sqrt(dx * dx + dy * dy)
+            square = dx * dx + dy * dy
             weaker = min(saddles[a, _STRENGTH], saddles[b, _STRENGTH])
-            if length < 3 or 4 * weaker < max(saddles[a, _STRENGTH], saddles[b, _STRENGTH]):
-                continue
-            out, back = (
-                _way(saddles, a, dx / length, dy / length),
-                _way(saddles, b, -dx / length, -dy / length),
-            )
-            if (
-                out < 0
-                or back < 0
-                or (out + back) % 2 == 0
-                or length > max(nearest[a, out], nearest[b, back])
+            alike = 4 * weaker >= max(saddles[a, _STRENGTH], saddles[b, _STRENGTH])
+            aligned = min(_along(saddles, a, dx, dy), _along(saddles, b, dx, dy)) ** 2
+            # One branch that is seldom taken costs less than several that cannot be foreseen.
+            if not (
+                (square >= 9) & (square <= longest_px**2) & alike & (aligned >= _LEAST_ALIGNMENT**2 * square)
             ):
+                continue
+            length = np.sqrt(square)
+            out, back = _way(saddles, a, dx, dy), _way(saddles, b, -dx, -dy)
+            if (out + back) % 2 == 0 or length > max(nearest[a, out], nearest[b, back]):
                 continue
             if _is_edge(image, saddles[a, _X], saddles[a, _Y], dx, dy, length, 1 - out % 2 * 2, weaker):
                 if length < nearest[a, out]:
@@ -178,11 +174,23 @@ def _link(image: Bytes, saddles: Floats, longest_px: float, nearest: Floats, lin
 
 
 @inlined
+def _on_edges(saddles: Floats, n: int, x: float, y: float) -> tuple[float, float]:
+    row = np.uint32(n)
+    return (
+        saddles[row, _FIRST_EDGE] * x + saddles[row, _FIRST_EDGE + 1] * y,
+        saddles[row, _SECOND_EDGE] * x + saddles[row, _SECOND_EDGE + 1] * y,
+    )
+
+
+@inlined
+def _along(saddles: Floats, n: int, x: float, y: float) -> float:
+    first, second = _on_edges(saddles, n, x, y)
+    return max(abs(first), abs(second))
+
+
+@inlined
 def _way(saddles: Floats, n: int, x: float, y: float) -> int:
-    first = saddles[n, _FIRST_EDGE] * x + saddles[n, _FIRST_EDGE + 1] * y
-    second = saddles[n, _SECOND_EDGE] * x + saddles[n, _SECOND_EDGE + 1] * y
-    if max(abs(first), abs(second)) < _LEAST_ALIGNMENT:
-        return -1
+    first, second = _on_edges(saddles, n, x, y)
     return (0 if first > 0 else 2) if abs(first) > abs(second) else (1 if second > 0 else 3)
 
 

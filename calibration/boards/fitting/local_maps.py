@@ -7,12 +7,16 @@ bent board much further than a polynomial does. Places on the board are in units
 import numpy as np
 
 from foundation.arrays import Floats
-from foundation.compiled import kernel
+from foundation.compiled import inlined, kernel
 
 _NEIGHBOURHOOD = 1.3  # the sigma of the weights
 _ABOVE, _BELOW = 10, 5  # the terms of each numerator, and those of the denominator after its 1
+_DEGREES = 7  # the powers that a product of two terms may have, from 0
+# Where each term's moments begin. Those of a product of terms begin at the sum.
+_MOMENT = np.array([4 * ((degree - b) * _DEGREES + b) for degree in range(4) for b in range(degree + 1)])
 _NUMERATOR_RIDGE = [1e-6, 1e-6, 1e-6, 1, 1, 1, 30, 30, 30, 30]
-_RIDGE = np.diag([*_NUMERATOR_RIDGE, *_NUMERATOR_RIDGE, 0.1, 0.1, 1, 1, 1])
+_TERMS = 2 * _ABOVE + _BELOW
+_RIDGE = np.array([*_NUMERATOR_RIDGE, *_NUMERATOR_RIDGE, 0.1, 0.1, 1, 1, 1])
 
 
 def local_maps(places: Floats, pixels: Floats, at: Floats, stiffness: float = 1e-4) -> Floats:
@@ -24,11 +28,10 @@ def local_maps(places: Floats, pixels: Floats, at: Floats, stiffness: float = 1e
         return np.full((len(at), 6, 2), np.nan)
     places, at = np.ascontiguousarray(places, np.float64), np.ascontiguousarray(at, np.float64)
     scale = np.sqrt(pixels.var(axis=0).sum() / places.var(axis=0).sum()) + 1e-9
-    origins, system = np.zeros((len(at), 2)), np.zeros((len(at), len(_RIDGE), len(_RIDGE) + 1))
-    _sum_normal_equations(places, np.ascontiguousarray(pixels / scale), at, origins, system)
-    solved = np.linalg.solve(system[..., :-1] + stiffness * _RIDGE, system[..., -1:])
+    origins, solved = np.zeros((len(at), 2)), np.empty((len(at), _TERMS))
+    _fit_maps(places, np.ascontiguousarray(pixels / scale), at, stiffness * _RIDGE, origins, solved)
     maps = solved[:, : 2 * _ABOVE].reshape(-1, 2, _ABOVE)[..., :6].swapaxes(1, 2).copy()
-    below = solved[:, 2 * _ABOVE :]
+    below = solved[:, 2 * _ABOVE :, None]
     # Long division, to the second order.
     maps[:, 1:] -= below * maps[:, :1]
     maps[:, 3:5] -= below[:, :1] * maps[:, 1:3]
@@ -55,40 +58,78 @@ def cross(a: Floats, b: Floats) -> Floats:
 
 
 @kernel
-def _sum_normal_equations(
-    places: Floats, pixels: Floats, at: Floats, origins: Floats, system: Floats
+def _fit_maps(
+    places: Floats, pixels: Floats, at: Floats, ridge: Floats, origins: Floats, solved: Floats
 ) -> None:
-    """Of numerator = (pixel - origin) x denominator, where the origin is the nearest known pixel."""
+    """Fits numerator = (pixel - origin) x denominator, where the origin is the nearest known pixel."""
+    moments, system = np.empty(_DEGREES * _DEGREES * 4), np.empty((_TERMS, _TERMS + 1))
     for n in range(len(at)):
-        sums, nearest = system[n], np.inf
+        nearest = np.inf
         for k in range(len(places)):
             distance = (places[k, 0] - at[n, 0]) ** 2 + (places[k, 1] - at[n, 1]) ** 2
             if distance < nearest:
                 nearest, origins[n, 0], origins[n, 1] = distance, pixels[k, 0], pixels[k, 1]
+        for i in range(len(moments)):
+            moments[i] = 0
         for k in range(len(places)):
             u, v = places[k, 0] - at[n, 0], places[k, 1] - at[n, 1]
             distance = (u * u + v * v) / _NEIGHBOURHOOD**2
-            if distance > 12:
-                continue
-            terms = (1.0, u, v, u * u, u * v, v * v, u * u * u, u * u * v, u * v * v, v * v * v)
-            weight, x, y = np.exp(-distance / 2), pixels[k, 0] - origins[n, 0], pixels[k, 1] - origins[n, 1]
-            for i in range(_ABOVE):
-                term = weight * terms[i]
-                sums[i, -1] += term * x
-                sums[_ABOVE + i, -1] += term * y
-                for j in range(_ABOVE):
-                    sums[i, j] += term * terms[j]
-                for j in range(_BELOW):
-                    sums[i, 2 * _ABOVE + j] -= term * x * terms[j + 1]
-                    sums[_ABOVE + i, 2 * _ABOVE + j] -= term * y * terms[j + 1]
-            for i in range(_BELOW):
-                term = weight * terms[i + 1] * (x * x + y * y)
-                sums[2 * _ABOVE + i, -1] -= term
-                for j in range(_BELOW):
-                    sums[2 * _ABOVE + i, 2 * _ABOVE + j] += term * terms[j + 1]
-        for i in range(_ABOVE):
-            for j in range(_ABOVE):
-                sums[_ABOVE + i, _ABOVE + j] = sums[i, j]
-        for i in range(2 * _ABOVE):
-            for j in range(2 * _ABOVE, 2 * _ABOVE + _BELOW):
-                sums[j, i] = sums[i, j]
+            if distance <= 12:
+                x, y = pixels[k, 0] - origins[n, 0], pixels[k, 1] - origins[n, 1]
+                _add_moments(moments, np.exp(-distance / 2), u, v, x, y)
+        _normal_equations(moments, ridge, system)
+        _solve_symmetric(system, solved, n)
+
+
+@inlined
+def _add_moments(moments: Floats, weight: float, u: float, v: float, x: float, y: float) -> None:
+    """Each product of powers of u and v, times 1, x, y and xx + yy. The normal equations hold nothing else."""
+    for a in range(_DEGREES):
+        term = weight
+        for b in range(_DEGREES):
+            first = 4 * (a * _DEGREES + b)
+            if a + b <= 6:
+                moments[first] += term
+            if a + b <= 5:
+                moments[first + 1] += term * x
+                moments[first + 2] += term * y
+            if a + b <= 4:
+                moments[first + 3] += term * (x * x + y * y)
+            term *= v
+        weight *= u
+
+
+@inlined
+def _normal_equations(moments: Floats, ridge: Floats, system: Floats) -> None:
+    """The upper triangle, with the right side in the last column."""
+    for i in range(_ABOVE):
+        for j in range(_ABOVE):
+            system[i, j] = system[_ABOVE + i, _ABOVE + j] = moments[_MOMENT[i] + _MOMENT[j]]
+            system[i, _ABOVE + j] = 0
+        for axis in range(2):
+            system[axis * _ABOVE + i, _TERMS] = moments[_MOMENT[i] + 1 + axis]
+            for j in range(_BELOW):
+                system[axis * _ABOVE + i, 2 * _ABOVE + j] = -moments[_MOMENT[i] + _MOMENT[j + 1] + 1 + axis]
+    for i in range(_BELOW):
+        system[2 * _ABOVE + i, _TERMS] = -moments[_MOMENT[i + 1] + 3]
+        for j in range(_BELOW):
+            system[2 * _ABOVE + i, 2 * _ABOVE + j] = moments[_MOMENT[i + 1] + _MOMENT[j + 1] + 3]
+    for i in range(_TERMS):
+        system[i, i] += ridge[i]
+
+
+@inlined
+def _solve_symmetric(system: Floats, solved: Floats, n: int) -> None:
+    """It is too small to repay a LAPACK call. Unsigned indices spare the test for counting from the end."""
+    for i in range(_TERMS):
+        scale = 1 / system[i, i]
+        for row in range(i + 1, _TERMS):
+            factor = system[i, np.uint32(row)] * scale
+            if factor != 0:
+                for j in range(row, _TERMS + 1):
+                    system[np.uint32(row), np.uint32(j)] -= factor * system[i, np.uint32(j)]
+    for i in range(_TERMS - 1, -1, -1):
+        rest = system[i, _TERMS]
+        for j in range(i + 1, _TERMS):
+            rest -= system[i, np.uint32(j)] * solved[n, np.uint32(j)]
+        solved[n, i] = rest / system[i, i]

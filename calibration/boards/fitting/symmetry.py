@@ -6,14 +6,20 @@ lie in a cross along the two edges, where the information is.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foundation.arrays import Bytes, Floats
-from foundation.compiled import inlined, kernel
+from foundation.compiled import inlined, kernel, summing
+
+Runs = NDArray[np.int32]
+"""Three neighbouring pixels in each number, the first in the lowest byte."""
 
 ASYMMETRY, CONTRAST, LIKENESS = range(3)
 _ARM_STEPS = 12
 _MOST_SAMPLES_ALONG, _MOST_SAMPLES_ACROSS = 96, 20
+_MOST_PAIRS = 4 * _MOST_SAMPLES_ALONG * _MOST_SAMPLES_ACROSS + 24  # and rows that do not share cache sets
 _MOST_SAG_PX, _SHORTEST_ARM_PX = 0.25, 10.0
+_HOPELESS = 0.6  # an asymmetry twice the most that passes: a fit that stalls above it has no corner
 _UNKNOWNS = 4  # the shift, and the slope of the light
 
 
@@ -30,17 +36,21 @@ def fit_symmetry(
 ) -> None:
     """Move each `maps[n, 0]` to its corner and fill `scores[n]`, whose ASYMMETRY is left alone on failure."""
     system, arms = np.empty((_UNKNOWNS, _UNKNOWNS + 1)), np.empty((2, 2))
+    places, runs = np.empty((5, _MOST_PAIRS)), np.empty((6, _MOST_PAIRS), np.int32)
     for n in range(len(maps)):
         local = maps[n]
         for arm in range(2):
             _measure_arm(image, local, arm, reach, widest, probe, arms)
-        tolerance, slope_x, slope_y = 1e3, 0.0, 0.0
+        tolerance, slope_x, slope_y, before = 1e3, 0.0, 0.0, np.inf
         for _ in range(10):
-            misfit, spread, contrast, count = _sum_pairs(
-                image, local, arms, spacing_px, tolerance, slope_x, slope_y, system
-            )
+            count = _gather_pairs(image, local, arms, spacing_px, places, runs)
+            misfit, spread, contrast = _sum_pairs(places, runs, count, tolerance, slope_x, slope_y, system)
             if not (count >= 8 and spread > 0.5):
                 break
+            asymmetry = misfit / (2 * spread)
+            if asymmetry > max(_HOPELESS, 0.95 * before):
+                break
+            before = asymmetry
             _solve(system)
             step = np.hypot(system[0, -1], system[1, -1])
             if not step < 1e3:
@@ -52,7 +62,7 @@ def fit_symmetry(
             # Dirt and glints are weighed down, once it is known what misfit is usual here.
             was_robust, tolerance = tolerance < 1e3, 2.5 * misfit + 0.05 * spread
             if step < settled_px and (was_robust or misfit < 0.1 * spread):
-                scores[n, ASYMMETRY] = misfit / (2 * spread)
+                scores[n, ASYMMETRY] = asymmetry
                 scores[n, CONTRAST] = 2 * contrast
                 scores[n, LIKENESS] = abs(contrast) / spread
                 break
@@ -97,23 +107,16 @@ def _step_across(image: Bytes, local: Floats, arm: int, along: float, aside: flo
 @inlined
 def _shade(image: Bytes, local: Floats, arm: int, along: float, aside: float) -> float:
     x, y, dx, dy = _pair(local, arm, along, aside)
-    return _sample(image, x + dx, y + dy)[0] if _inside(image, x + dx, y + dy) else np.nan
+    x, y = x + dx, y + dy
+    return _sample(*_runs_at(image, x, y), x, y)[0] if _inside(image, x, y) else np.nan
 
 
 @inlined
-def _sum_pairs(
-    image: Bytes,
-    local: Floats,
-    arms: Floats,
-    spacing_px: float,
-    tolerance: float,
-    slope_x: float,
-    slope_y: float,
-    system: Floats,
-) -> tuple[float, float, float, float]:
-    """Fill the normal equations. Gives the RMS misfit, the shades' spread, their signed contrast and the count."""
-    xx = xy = xa = xb = xr = yy = ya = yb = yr = aa = ab = ar = bb = br = 0.0
-    count = misfits = shades = squares = signs = signed = 0.0
+def _gather_pairs(
+    image: Bytes, local: Floats, arms: Floats, spacing_px: float, places: Floats, runs: Runs
+) -> int:
+    """Note where each pair of opposite samples lies, and the pixels under them. Gives their count."""
+    count = np.uint64(0)
     for arm in range(2):
         length, band = arms[arm, 0], arms[arm, 1]
         start = 0.0 if arm == 0 else arms[0, 1]  # the first arm covers the middle
@@ -133,35 +136,42 @@ def _sum_pairs(
                     continue
                 if not (_inside(image, x + dx, y + dy) and _inside(image, x - dx, y - dy)):
                     continue
-                one, one_x, one_y = _sample(image, x + dx, y + dy)
-                other, other_x, other_y = _sample(image, x - dx, y - dy)
-                shade, r = (one + other) / 2, one - other
-                gx, gy, a, b = other_x - one_x, other_y - one_y, shade * dx, shade * dy
-                misfit = (r - a * slope_x - b * slope_y) ** 2
-                weight = tolerance**2 / (tolerance**2 + misfit)
-                wx, wy, wa, wb = weight * gx, weight * gy, weight * a, weight * b
-                xx, xy, xa, xb, xr = xx + wx * gx, xy + wx * gy, xa + wx * a, xb + wx * b, xr + wx * r
-                yy, ya, yb, yr = yy + wy * gy, ya + wy * a, yb + wy * b, yr + wy * r
-                aa, ab, ar, bb, br = aa + wa * a, ab + wa * b, ar + wa * r, bb + wb * b, br + wb * r
-                sign = 1.0 if j < 0 else -1.0
-                count, misfits, shades, squares = (
-                    count + 1,
-                    misfits + misfit,
-                    shades + shade,
-                    squares + shade**2,
-                )
-                signs, signed = signs + sign, signed + sign * shade
+                places[0, count], places[1, count] = x + dx, y + dy
+                places[2, count], places[3, count] = x - dx, y - dy
+                places[4, count] = 1.0 if j < 0 else -1.0
+                runs[0, count], runs[1, count], runs[2, count] = _runs_at(image, x + dx, y + dy)
+                runs[3, count], runs[4, count], runs[5, count] = _runs_at(image, x - dx, y - dy)
+                count += np.uint64(1)
+    return int(count)
+
+
+@summing
+def _sum_pairs(
+    places: Floats, runs: Runs, count: int, tolerance: float, slope_x: float, slope_y: float, system: Floats
+) -> tuple[float, float, float]:
+    """Fill the normal equations. Gives the RMS misfit, the shades' spread and their signed contrast."""
+    xx = xy = xa = xb = xr = yy = ya = yb = yr = aa = ab = ar = bb = br = 0.0
+    misfits = shades = squares = signs = signed = 0.0
+    for n in range(count):
+        dx, dy, sign = (places[0, n] - places[2, n]) / 2, (places[1, n] - places[3, n]) / 2, places[4, n]
+        one, one_x, one_y = _sample(runs[0, n], runs[1, n], runs[2, n], places[0, n], places[1, n])
+        other, other_x, other_y = _sample(runs[3, n], runs[4, n], runs[5, n], places[2, n], places[3, n])
+        shade, r = (one + other) / 2, one - other
+        gx, gy, a, b = other_x - one_x, other_y - one_y, shade * dx, shade * dy
+        misfit = (r - a * slope_x - b * slope_y) ** 2
+        weight = tolerance**2 / (tolerance**2 + misfit)
+        wx, wy, wa, wb = weight * gx, weight * gy, weight * a, weight * b
+        xx, xy, xa, xb, xr = xx + wx * gx, xy + wx * gy, xa + wx * a, xb + wx * b, xr + wx * r
+        yy, ya, yb, yr = yy + wy * gy, ya + wy * a, yb + wy * b, yr + wy * r
+        aa, ab, ar, bb, br = aa + wa * a, ab + wa * b, ar + wa * r, bb + wb * b, br + wb * r
+        misfits, shades, squares = misfits + misfit, shades + shade, squares + shade**2
+        signs, signed = signs + sign, signed + sign * shade
     rows = (xx, xy, xa, xb, xr), (xy, yy, ya, yb, yr), (xa, ya, aa, ab, ar), (xb, yb, ab, bb, br)
     for i in range(_UNKNOWNS):
         for j in range(_UNKNOWNS + 1):
             system[i, j] = rows[i][j]
     mean = shades / count
-    return (
-        np.sqrt(misfits / count),
-        np.sqrt(squares / count - mean**2),
-        (signed - signs * mean) / count,
-        count,
-    )
+    return np.sqrt(misfits / count), np.sqrt(squares / count - mean**2), (signed - signs * mean) / count
 
 
 @inlined
@@ -202,25 +212,40 @@ def _inside(image: Bytes, x: float, y: float) -> bool:
 
 
 @inlined
-def _sample(image: Bytes, x: float, y: float) -> tuple[float, float, float]:
-    """Shade and gradient of the quadratic B-spline. Bilinear samples would pull towards the pixels' edges."""
+def _runs_at(image: Bytes, x: float, y: float) -> tuple[int, int, int]:
+    """The three rows of three pixels that a sample is made from. Unsigned indices spare a test for negative ones."""
     column, row = np.uint32(x - 0.5), np.uint32(y - 0.5)
-    s, t = x - 0.5 - column, y - 0.5 - row
-    top, top_x = _spline(*_three(image, row, column), s)
-    middle, middle_x = _spline(*_three(image, row + np.uint32(1), column), s)
-    bottom, bottom_x = _spline(*_three(image, row + np.uint32(2), column), s)
+    return (
+        _run(image, row, column),
+        _run(image, row + np.uint32(1), column),
+        _run(image, row + np.uint32(2), column),
+    )
+
+
+@inlined
+def _run(image: Bytes, row: np.uint32, column: np.uint32) -> int:
+    first, second, third = (
+        image[row, column],
+        image[row, column + np.uint32(1)],
+        image[row, column + np.uint32(2)],
+    )
+    return int(np.int64(first) | np.int64(second) << 8 | np.int64(third) << 16)
+
+
+@inlined
+def _sample(above: int, level: int, below: int, x: float, y: float) -> tuple[float, float, float]:
+    """Shade and gradient of the quadratic B-spline. Bilinear samples would pull towards the pixels' edges."""
+    s, t = x - 0.5 - np.floor(x - 0.5), y - 0.5 - np.floor(y - 0.5)
+    top, top_x = _spline(*_shades(above), s)
+    middle, middle_x = _spline(*_shades(level), s)
+    bottom, bottom_x = _spline(*_shades(below), s)
     shade, by_y = _spline(top, middle, bottom, t)
     return shade, _spline(top_x, middle_x, bottom_x, t)[0], by_y
 
 
 @inlined
-def _three(image: Bytes, row: np.uint32, column: np.uint32) -> tuple[float, float, float]:
-    # Unsigned indices spare the test for counting from the end.
-    return (
-        np.float64(image[row, column]),
-        np.float64(image[row, column + np.uint32(1)]),
-        np.float64(image[row, column + np.uint32(2)]),
-    )
+def _shades(run: int) -> tuple[float, float, float]:
+    return float(np.int32(run & 255)), float(np.int32(run >> 8 & 255)), float(np.int32(run >> 16))
 
 
 @inlined
