@@ -1,4 +1,4 @@
-"""Times mrcal on a problem that calibration_speed.py saved. It runs under mrcal's own Python."""
+"""Times mrcal 2.5 on a problem that calibration_speed.py saved. It runs under mrcal's own Python."""
 
 import sys
 import time
@@ -11,8 +11,8 @@ pixels = problem["pixels"]  # (views, cameras, rows, columns, 2)
 observations = np.concatenate([pixels, np.ones_like(pixels[..., :1])], axis=-1)
 inputs = {
     "intrinsics": problem["intrinsics"].copy(),
-    "extrinsics_rt_fromref": problem["rt_cam_ref"].copy(),
-    "frames_rt_toref": problem["rt_ref_frame"].copy(),
+    "rt_cam_ref": problem["rt_cam_ref"].copy(),
+    "rt_ref_frame": problem["rt_ref_frame"].copy(),
     "points": None,
     "observations_board": observations.reshape(-1, *observations.shape[2:]),
     "indices_frame_camintrinsics_camextrinsics": np.array(

@@ -26,6 +26,7 @@ from foundation.progress import Progress, no_progress
 _NEARLY_AS_GOOD = 1.25  # in left-out error
 _SUSPECT_ERROR = 0.0005  # in image diagonals: above it, a lens that the user chose is compared with others
 _FAR_BETTER = 2
+_SUSPECT_MISPRINT = 0.004  # of the board's diagonal. Real prints are within half of it.
 
 
 @dataclass(frozen=True)
@@ -217,15 +218,20 @@ def _notes(joint: Adjusted, evidence: Mapping[str, CameraEvidence], unpaired: li
     notes = []
     if unpaired:
         notes.append(
-            f"The cameras disagree about where the board is in {outliers.frames_text(frames_of(unpaired))}, "
-            "which is left out. Were those images taken together?"
+            f"Left out {outliers.frames_text(frames_of(unpaired))}, in which the cameras disagree about where "
+            "the board is. Were those images taken together?"
+        )
+    if joint.shape.misprint_m > _SUSPECT_MISPRINT * np.linalg.norm(np.ptp(joint.shape.nominal, axis=1)):
+        notes.append(
+            f"The board is up to {joint.shape.misprint_m * 1000:.1f} mm from its description, so the baseline's "
+            "scale is in doubt. Measure the print across and down, and correct --board."
         )
     if any(each.held for each in evidence.values()):
         notes.append("The stated uncertainties take the lenses that were held as exact.")
     for name, each in evidence.items():
         if misread := sorted(set(each.rejected_frames) - set(frames_of(unpaired))):
             notes.append(
-                f"'{name}': the board fits badly in {outliers.frames_text(misread)}, which is left out."
+                f"'{name}': left out {outliers.frames_text(misread)}, in which the board fits badly."
             )
         if name in joint.continued:
             notes.append(

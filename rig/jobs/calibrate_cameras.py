@@ -200,7 +200,6 @@ def _row_error_px(calibration: Calibration, views: Views) -> float | None:
 
 def _summary(result: CalibratedCameras, board: Board) -> dict[str, Any]:
     joint, names = result.solution.joint, list(result.cameras)
-    offsets = np.array([joint.shape.offsets(amounts) for amounts in joint.shape.amounts_m.values()])
     groups = [names] if len(names) <= _MOST_CAMERAS_IN_ONE_COVARIANCE else [[name] for name in names]
     return {
         "sound": result.sound,
@@ -215,8 +214,8 @@ def _summary(result: CalibratedCameras, board: Board) -> dict[str, Any]:
         "row_error_px": result.row_error_px,
         "board_shape": {
             "model": joint.shape.name,
-            "height_m": float(np.ptp(offsets[:, 2], axis=1).max()),
-            "misprint_m": float(np.linalg.norm(offsets[:, :2], axis=1).max().round(9)),
+            "height_m": joint.shape.height_m,
+            "misprint_m": round(joint.shape.misprint_m, 9),
         },
         "widening": joint.fit.widening,
         "covariances": [

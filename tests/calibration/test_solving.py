@@ -282,7 +282,7 @@ def test_two_swapped_files_are_named_and_left_out(rng):
     first, second = views[Shot(3)], views[Shot(8)]
     first["right"], second["right"] = second["right"], first["right"]
     solution = solve_cameras(views, BOARD, sizes(cameras), PLAIN)
-    assert "disagree about where the board is in frames 3, 8," in solution.notes[0]
+    assert "Left out frames 3, 8, in which the cameras disagree" in solution.notes[0]
     assert_recovered(solution, cameras)
 
 

@@ -192,9 +192,9 @@ def _rectified_pair(result: CalibratedCameras, recording: Recording) -> str | No
         frame_set = recording[int(np.flatnonzero(recording.table.numbers == shot.frame)[0])]
         pictures = []
         for view in rectification.views:
-            picture = Warp(result.calibration, view)(frame_set.colour(view.camera))
-            size = max(round(picture.shape[1] * _PICTURE_HEIGHT_PX / picture.shape[0]), 1), _PICTURE_HEIGHT_PX
-            pictures.append(cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
+            width, height = view.size_px
+            shown = view.resized((max(round(width * _PICTURE_HEIGHT_PX / height), 1), _PICTURE_HEIGHT_PX))
+            pictures.append(Warp(result.calibration, shown)(frame_set.colour(view.camera)))
         both = np.hstack(pictures)
         both[_PICTURE_HEIGHT_PX // _LINES // 2 :: _PICTURE_HEIGHT_PX // _LINES] = 60, 255, 60
         return f"data:image/jpeg;base64,{base64.b64encode(cv2.imencode('.jpg', both)[1].tobytes()).decode()}"

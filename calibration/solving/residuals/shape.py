@@ -37,6 +37,16 @@ class BoardShape:
         """(3, N), from the nominal corners."""
         return np.tensordot(amounts_m, self.terms, 1)
 
+    @property
+    def height_m(self) -> float:
+        """From peak to trough, on the least flat sheet."""
+        return max(float(np.ptp(self.offsets(each)[2])) for each in self.amounts_m.values())
+
+    @property
+    def misprint_m(self) -> float:
+        """The furthest that a corner lies from its stated place, within the board's plane."""
+        return max(float(np.hypot(*self.offsets(each)[:2]).max()) for each in self.amounts_m.values())
+
 
 def board_shape(name: str, corners: Floats) -> BoardShape:
     height_degree, print_degree = SHAPES[name]

@@ -17,7 +17,7 @@ _MOST_OUT_OF_STEP = 0.25  # of a pair's views
 _KNOCK = 3  # views in a row at either end that disagree show a camera that moved, not a stray file
 _PAIRING_ADVICE = (
     "Check that files with one number were taken together, that the board was still unless the cameras "
-    "share a trigger, and that no camera moved on the rig."
+    "share a trigger, that no camera moved, zoomed or refocused, and that none mirrors its image."
 )
 
 
@@ -89,10 +89,10 @@ def without_stray_corners(joint: Adjusted, board: Board) -> tuple[Views, dict[st
 
 
 def _disagreement(blamed: list[Shot], shared: int) -> Refusal:
+    others = " If the other frames are right, choose them with --frames." * (len(blamed) < shared)
     return Refusal(
         f"The cameras disagree about where the board is in {len(blamed)} of {shared} shared views "
-        f"({frames_text(frames_of(blamed))}). {_PAIRING_ADVICE} If the other frames are right, choose them "
-        "with --frames."
+        f"({frames_text(frames_of(blamed))}). {_PAIRING_ADVICE}{others}"
     )
 
 

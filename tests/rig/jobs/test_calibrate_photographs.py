@@ -70,6 +70,12 @@ def test_a_long_lens_that_its_views_do_not_determine_is_refused(data):
         calibrate(data, "circles-symmetric/*.png", ["long"], "circles:5x6:10mm")
 
 
+def test_a_board_of_other_proportions_than_stated_is_pointed_out(data, pair):
+    stretched = calibrate(data, "opencv-stereo/{}*.jpg", ["left"], "chessboard:9x6:25mm:25.75mm")
+    assert any("correct --board" in note for note in stretched.notes)
+    assert not pair.notes
+
+
 def test_two_halves_of_the_photographs_agree_within_their_intervals(data):
     halves = [opencv_pair(data, frames=frames, model="opencv4") for frames in ("1-7", "8-14")]
     for name in halves[0].cameras:
