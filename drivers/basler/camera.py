@@ -130,6 +130,16 @@ class BaslerCamera:
             setup.set_exposure(self._features, exposure, self._settings.gain_step_db)
             self.exposure = setup.read_exposure(self._features, self._settings.gain_step_db)
 
+    def set_output(self, line: str, output: str, level: bool) -> None:
+        """Drive an output line from a user output, such as to gate a projector."""
+        with pylon_errors(self.name):
+            self._features.set("UserOutputSelector", output)
+            self._features.set("UserOutputValue", level)  # first, so that the line does not glitch
+            self._features.set("LineSelector", line)
+            self._features.set("LineMode", "Output")
+            self._features.set_if_present("LineInverter", False)
+            self._features.set("LineSource", output)
+
     def ready_for_trigger(self) -> bool:
         """A software trigger sent before this holds would vanish."""
         with pylon_errors(self.name):

@@ -11,15 +11,17 @@ from foundation.arrays import Bytes, Mask
 Size = tuple[int, int]
 # A Bayer mosaic samples red and blue at every second pixel, so a finer cell would alias.
 CAMERA_PX_PER_CELL = 4.0
-# Cell size and share of the range. The coarse layers are for matching at reduced size, and for defocus.
-_LAYERS = (1, 160), (3, 60), (10, 35)
+_LAYERS = (1, 155), (3, 55)  # cell size and share of the range
 _OWN_COLOUR = 0.35  # the chance that a channel ignores its cell's brightness, which a mono camera needs
+TAG_SHARE = 45
+TAG_FIELDS = 2
+_TAG_CELLS = 64  # across
 
 
 @dataclass(frozen=True)
 class Pattern:
-    kind: Literal["black", "white", "texture", "columns", "rows"]
-    number: int = 0  # a texture's seed, or the bit of a Gray code, 0 being the finest
+    kind: Literal["black", "white", "texture", "tag", "columns", "rows"]
+    number: int = 0  # a texture's seed, a tag's field, or the bit of a Gray code, 0 being the finest
     cell_px: int = 1
     inverse: bool = False
 
@@ -30,6 +32,8 @@ class Pattern:
             image = random_texture(size_px, self.number, self.cell_px)
         else:
             image = np.full((height, width, 3), 255 * (self.kind == "white"), np.uint8)
+        if self.kind == "tag":
+            image[_tag(size_px, self.number)] = 255
         if self.kind == "columns":
             image[:, _stripes(width, self.number)] = 255
         if self.kind == "rows":
@@ -53,7 +57,23 @@ def random_texture(size_px: Size, seed: int, cell_px: int = 2) -> Bytes:
         cells = (bright ^ flipped) * np.uint8(share)
         top, left = random.integers(0, side, 2)
         image += cells.repeat(side, 1)[:, left : left + width].repeat(side, 0)[top : top + height]
+    field, inverse = tag_of(seed)
+    image += (_tag(size_px, field) ^ inverse)[..., None] * np.uint8(TAG_SHARE)
     return image
+
+
+def texture_seed(seed: int, projector: int, number: int) -> int:
+    """Of a projector's texture `number`, in a capture with that seed."""
+    return seed << 24 | projector << 16 | number
+
+
+def tag_of(seed: int) -> tuple[int, bool]:
+    """A texture's coarsest layer is one of its projector's two fields of blocks, or the inverse of one.
+
+    They take turns, so a camera that has seen both fields can tell which texture each projector shows,
+    with no calibration and with all of them lit at once. Gives the field, and whether it is inverted.
+    """
+    return (seed >> 16 & 255) * TAG_FIELDS + seed % TAG_FIELDS, bool(seed // TAG_FIELDS % 2)
 
 
 def texture_cell_px(camera_px_per_projector_px: float) -> int:
@@ -80,3 +100,10 @@ def gray_codes(size_px: Size) -> list[Pattern]:
 def _stripes(length_px: int, bit: int) -> Mask:
     places = np.arange(length_px)
     return ((places ^ (places >> 1)) >> bit & 1).astype(bool)
+
+
+def _tag(size_px: Size, field: int) -> Mask:
+    width, height = size_px
+    side = max(width // _TAG_CELLS, 1)
+    blocks = np.random.default_rng([1, field]).random((height // side + 1, width // side + 1)) < 0.5
+    return blocks.repeat(side, 1)[:, :width].repeat(side, 0)[:height]

@@ -13,9 +13,11 @@ from pathlib import Path
 from drivers.basler.transport import PylonTransport, Transport
 from drivers.links import Link, SerialLink, UdpLink
 from drivers.oxts import framing
+from drivers.projector.pjlink import PjLink
+from drivers.projector.windows import ProcessWindows, Windows
 from drivers.velodyne import packets
 from foundation.timescales import SECOND
-from rig.settings.sections import ImuSection, LidarSection
+from rig.settings.sections import ImuSection, LidarSection, ProjectorSection
 from rig.storage.disk import Disk
 
 Step = Callable[[], int]
@@ -65,6 +67,16 @@ class Hardware:
             return SerialLink(f"GPS/IMU {name}", section.serial_port, section.baud)
         sizes = [framing.PACKET_BYTES]
         return UdpLink(f"GPS/IMU {name}", section.address, section.port or 0, section.sender, sizes)
+
+    def open_windows(self) -> Windows:
+        return ProcessWindows()
+
+    def pjlink(self, name: str, section: ProjectorSection) -> PjLink | None:
+        if section.pjlink is None:
+            return None
+        file = section.pjlink_password_file
+        password = file.read_text(encoding="utf-8-sig", errors="replace").strip("\r\n") if file else None
+        return PjLink(name, section.pjlink, section.pjlink_port, password)
 
     def start(self, tasks: Mapping[str, Step]) -> None:
         """Each task has a thread, so that one device that hangs holds up no other."""

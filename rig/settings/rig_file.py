@@ -16,10 +16,12 @@ from rig.settings.sections import (
     SENSOR_SECTIONS,
     VERSION,
     CameraSection,
+    CaptureSection,
     ExistingPath,
     ExposureSection,
     ImuSection,
     LidarSection,
+    ProjectorSection,
     RecordingSection,
     Section,
     SimulationSection,
@@ -39,6 +41,7 @@ class _TopLevel(Section):
     trigger: dict[str, Any] = {}  # noqa: RUF012
     exposure: dict[str, Any] = {}  # noqa: RUF012
     recording: dict[str, Any] = {}  # noqa: RUF012
+    capture: dict[str, Any] = {}  # noqa: RUF012
     simulation: dict[str, Any] | None = None
 
 
@@ -54,6 +57,8 @@ class Rig:
     recording: RecordingSection
     simulation: SimulationSection | None
     calibration: Path | None
+    projectors: Mapping[str, ProjectorSection]
+    capture: CaptureSection
 
 
 def template(kind: str) -> str:
@@ -105,6 +110,8 @@ def parse_rig(text: str, path: Path) -> Rig:
         _parse(RecordingSection, top.recording, path, "recording"),
         None if top.simulation is None else _parse(SimulationSection, top.simulation, path, "simulation"),
         top.calibration,
+        {name: sensor for name, sensor in sensors.items() if isinstance(sensor, ProjectorSection)},
+        _parse(CaptureSection, top.capture, path, "capture"),
     )
     if conflict := _conflict(rig):
         raise InputError(f"{path}: {conflict}.")
@@ -119,7 +126,9 @@ def _parse_sensor(name: str, table: dict[str, Any], path: Path) -> Section:
     kind = plain_word(_lower_keys(table).get("kind"))
     if not isinstance(kind, str) or kind not in SENSOR_SECTIONS:
         found = f"has kind = {kind!r}" if kind else "has no `kind`"
-        raise InputError(f'{path}: [sensors.{name}] {found}. Give kind = "camera", "lidar" or "imu".')
+        raise InputError(
+            f'{path}: [sensors.{name}] {found}. Give kind = "camera", "lidar", "imu" or "projector".'
+        )
     return _parse(SENSOR_SECTIONS[kind], table, path, f"sensors.{name}")
 
 
@@ -153,20 +162,23 @@ def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _conflict(rig: Rig) -> str | None:
-    names = [name.lower() for name in (*rig.cameras, *rig.lidars, *rig.imus)]
+    names = [name.lower() for name in (*rig.cameras, *rig.lidars, *rig.imus, *rig.projectors)]
     serials = [camera.serial for camera in rig.cameras.values()]
     own = [name for name, camera in rig.cameras.items() if camera.exposure_us is not None]
     longest_us = max(
         [camera.exposure_us or 0 for camera in rig.cameras.values()]
         + [rig.exposure.longest_us if rig.exposure.auto else rig.exposure.time_us or 0]
+        + [rig.capture.textured_exposure_us or 0]
     )
     if len(set(names)) < len(names):
         return "two sensors have names that differ only in letter case. Rename one"
     if twice := [serial for serial in serials if serials.count(serial) > 1]:
         return f"two cameras have the serial {twice[0]}. Give each its own"
     for fault in rig.simulation.faults if rig.simulation else ():
-        if fault.sensor not in (None, *rig.cameras, *rig.lidars, *rig.imus):
+        if fault.sensor not in (None, *rig.cameras, *rig.lidars, *rig.imus, *rig.projectors):
             return f"a simulated fault names the sensor {fault.sensor}, which the rig does not have"
+    if conflict := _projector_conflict(rig):
+        return conflict
     if not rig.cameras:
         return None
     if rig.trigger.mode == "lidar-forward" and not rig.lidars:
@@ -177,4 +189,20 @@ def _conflict(rig: Rig) -> str | None:
         )
     if longest_us * 1000 > 0.9 * rig.trigger.period_ns:
         return f"an exposure of {longest_us:g} µs does not fit {rig.trigger.rate_hz:g} Hz. Lower one of them"
+    return None
+
+
+def _projector_conflict(rig: Rig) -> str | None:
+    screens = [projector.screen.casefold() for projector in rig.projectors.values()]
+    if twice := [screen for screen in screens if screens.count(screen) > 1]:
+        return f"two projectors have the screen {twice[0]}. Give each its own"
+    if len(set(rig.capture.lightings)) < len(rig.capture.lightings):
+        return "two of the `lightings` have one name. Rename one"
+    if rig.projectors and not rig.cameras:
+        return "it has projectors, but no camera to see their light. Add one"
+    for name, projector in rig.projectors.items():
+        if projector.gate_camera not in (None, *rig.cameras):
+            return f"{name} is gated by the camera {projector.gate_camera}, which the rig does not have"
+        if projector.gate_camera and rig.trigger.mode == "line" and projector.gate_line == rig.trigger.line:
+            return f"{projector.gate_line} cannot both take the trigger and gate {name}. Choose another line"
     return None

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeVar
 
@@ -19,11 +20,13 @@ from pydantic import (
 )
 
 from drivers.basler.settings import PIXEL_FORMAT
+from drivers.projector import pjlink as pjlink_driver
 from drivers.velodyne.laser_table import model_named
 from drivers.velodyne.models import MODELS
 
 VERSION = 1
 MOST_SENSORS = 32
+LONGEST_LIGHTING = 64
 _SENSOR_NAME = re.compile(r"[A-Za-z](?:_?[A-Za-z0-9]){0,31}")  # it becomes part of a ROS topic
 _PIXEL_FORMATS = {
     name.lower(): name
@@ -44,6 +47,13 @@ def _beside_rig_file(path: Path, info: ValidationInfo) -> Path:
     if not os.path.exists(path):  # noqa: PTH110
         raise ValueError(f"{str(path)[:300]} does not exist")
     return path
+
+
+def check_lighting(name: str) -> str:
+    name = unicodedata.normalize("NFC", name.strip())
+    if not 0 < len(name) <= LONGEST_LIGHTING or not name.isprintable():
+        raise ValueError(f"a lighting's name has 1 to {LONGEST_LIGHTING} printable characters")
+    return name
 
 
 Choice = TypeVar("Choice")
@@ -133,6 +143,28 @@ class ImuSection(Section):
         return self
 
 
+class ProjectorSection(Section):
+    kind: Word[Literal["projector"]]
+    screen: Annotated[str, Field(min_length=1)]
+    width: Annotated[Pixel, Field(gt=1)] | None = None
+    height: Annotated[Pixel, Field(gt=1)] | None = None
+    cell_px: int | None = Field(None, ge=1, le=64)
+    gate_camera: str | None = None
+    gate_line: Annotated[str, AfterValidator(str.title)] = "Line2"
+    gate_output: int = Field(1, ge=0, le=8)
+    gate_inverted: bool = False
+    pjlink: Address | None = None
+    pjlink_port: Port = pjlink_driver.PORT
+    pjlink_password_file: ExistingPath | None = None  # a file, since every recording keeps the rig file
+
+
+class CaptureSection(Section):
+    lightings: tuple[Annotated[str, AfterValidator(check_lighting)], ...] = Field(("room",), min_length=1)
+    textures: int = Field(20, ge=2, le=500)
+    seed: int = Field(0, ge=0, lt=2**32)
+    textured_exposure_us: ExposureTime | None = None
+
+
 class TriggerSection(Section):
     mode: Word[Literal["lidar-forward", "gps-clock", "line", "software"]] = "software"
     rate_hz: float = Field(10.0, ge=0.1, le=100)
@@ -170,6 +202,7 @@ FaultKind = Literal[
     "unplugged", "lost", "late", "repeated", "swapped", "clock-error",
     "incomplete", "missed-trigger", "counter-restart", "late-commands", "own-master",
     "noise", "no-gps", "tunnel", "host-step", "slow-disk", "busy",
+    "frozen", "dark", "wrong-screen", "nudged", "object-moved",
 ]  # fmt: skip
 
 
@@ -180,10 +213,11 @@ class FaultSection(Section):
     duration_s: float = Field(1e6, gt=0)
     share: float = Field(1.0, gt=0, le=1)
     amount_s: float = 0.0
+    amount_px: float = Field(0.5, ge=-1000, le=1000)
 
 
 class SimulationSection(Section):
-    scene: Word[Literal["street", "board"]] = "street"
+    scene: Word[Literal["street", "board", "lab"]] = "street"
     seed: int = Field(0, ge=0, lt=2**32)
     start: AwareDatetime | None = None
     host_error_s: float = Field(0.0, ge=-1e9, le=1e9)
@@ -198,6 +232,7 @@ SENSOR_SECTIONS: dict[str, type[Section]] = {
     "camera": CameraSection,
     "lidar": LidarSection,
     "imu": ImuSection,
+    "projector": ProjectorSection,
 }
 
 

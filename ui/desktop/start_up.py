@@ -20,7 +20,7 @@ PACKAGES = (
 
 
 def run_window(source: Sequence[str]) -> NoReturn:
-    _check_display()
+    check_display(HEADLESS)
     from PyQt5.QtCore import Qt, QTimer, QtMsgType, qInstallMessageHandler
     from PyQt5.QtWidgets import QApplication
 
@@ -51,13 +51,13 @@ def run_window(source: Sequence[str]) -> NoReturn:
     os._exit(status)
 
 
-def _check_display() -> None:
+def check_display(otherwise: str) -> None:
     if sys.platform != "linux":
         return
     platform = os.environ.get("QT_QPA_PLATFORM", "").partition(":")[0]
     if not platform and not os.environ.get("DISPLAY"):
         if not os.environ.get("WAYLAND_DISPLAY"):
-            raise InputError(f"There is no display to open a window on. {HEADLESS}")
+            raise InputError(f"There is no display to open a window on. {otherwise}")
         os.environ["QT_QPA_PLATFORM"] = platform = "wayland"
     spec = find_spec("PyQt5")
     qt = Path(spec.origin or "").parent / "Qt5" if spec else Path()
@@ -68,5 +68,5 @@ def _check_display() -> None:
     except OSError as error:
         raise InputError(
             f"The window needs a system library that is missing ({str(error).partition(':')[0]}). On Debian or "
-            f"Ubuntu, run: sudo apt install {PACKAGES}\n{HEADLESS}"
+            f"Ubuntu, run: sudo apt install {PACKAGES}\n{otherwise}"
         ) from None

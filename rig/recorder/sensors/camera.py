@@ -113,6 +113,12 @@ class CameraTask:
             finally:
                 self._using.release()
 
+    def set_output(self, line: str, output: str, level: bool) -> None:
+        with self._using:
+            if self.camera is None:
+                raise DeviceError(self.problem or f"Camera {self.name} is closed.")
+            self.camera.set_output(line, output, level)
+
     def close(self) -> None:
         with self._using:
             camera, self.camera, self.armed = self.camera, None, None

@@ -77,6 +77,12 @@ class CameraBody:
     def tick_ns(self) -> int:
         return 8 if self.family == "ace GigE" and not self.clock.ptp_on else 1
 
+    def line_level(self, line: str) -> bool:
+        modes, sources, levels = (
+            self.features[name].by_selector or {} for name in ("LineMode", "LineSource", "UserOutputValue")
+        )
+        return modes.get(line) == "Output" and levels.get(sources[line], False)
+
     def start(self) -> None:
         self.catch_up()
         self.grabbing, self._block_id = True, self.first_block_id

@@ -9,6 +9,7 @@ from rig.simulation.devices.genicam import Feature, choice, selected
 
 Family = Literal["ace GigE", "ace USB", "ace 2 GigE"]
 GAIN_STEP_DB = 0.1
+_MODES = "Input", "Output"
 
 
 def family_of(transport: str, serial: str) -> Family:
@@ -25,7 +26,13 @@ def default_features(family: Family, layout: Layout, idle: Callable[[], bool]) -
     colour = choice(*COLOURS)
     chunk = choice("Timestamp", "ExposureTime", "Triggerinputcounter" if old else "CounterValue")
     widest, tallest = layout.width + layout.offset_x + 16, layout.height + layout.offset_y + 16
+    line, output = choice("Line2", "Line3", "Line4"), choice("UserOutput1", "UserOutput2", "UserOutput3")
     features = {
+        "LineSelector": line,
+        "LineMode": selected(line, {"Line2": "Output", "Line3": "Input", "Line4": "Input"}, 1, _MODES),
+        "LineSource": selected(line, dict.fromkeys(line.Symbolics, "Off"), 1, ("Off", *output.Symbolics)),
+        "UserOutputSelector": output,
+        "UserOutputValue": selected(output, dict.fromkeys(output.Symbolics, False)),
         "PixelFormat": Feature(formats[0], formats, writable=idle),
         "Width": Feature(min(1920, widest), Min=1, Max=widest, writable=idle),
         "Height": Feature(min(1200, tallest), Min=1, Max=tallest, writable=idle),

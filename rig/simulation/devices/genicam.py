@@ -19,6 +19,7 @@ class Feature:
     Execute: Callable[[], None] | None = None
     writable: Callable[[], bool] = lambda: True
     readable: bool = True
+    by_selector: dict[str, Any] | None = None
 
     def IsValid(self) -> bool:
         return True
@@ -74,12 +75,16 @@ def choice(*symbolics: str) -> Feature:
     return Feature(symbolics[0], symbolics)
 
 
-def selected(selector: Feature, values: dict[str, Any], most: float = 1) -> Feature:
+def selected(
+    selector: Feature, values: dict[str, Any], most: float = 1, symbolics: tuple[str, ...] = ()
+) -> Feature:
     """A feature that has one value for each entry of a selector."""
     first = next(iter(values.values()))
     return Feature(
         first,
+        symbolics,
         Max=most,
         read=lambda: values[selector.value],
         written=lambda v: values.update({selector.value: v}),
+        by_selector=values,
     )
