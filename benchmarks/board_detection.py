@@ -63,7 +63,7 @@ def frames(scene_name: str, size: tuple[int, int], count: int) -> list[tuple[Pix
 
 
 def photographs(folder: Path, megapixels: float, count: int) -> list[tuple[Pixels, Floats | None]]:
-    """A sharp board before a plain wall, which is the classic detector's best case."""
+    """Of the real sets, this is the classic detector's best case."""
     paths = sorted(folder.glob("chessboard-3cam-mixed/*/*.jpg"))
     made: list[tuple[Pixels, Floats | None]] = []
     for path in paths[:count]:

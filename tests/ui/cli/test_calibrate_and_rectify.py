@@ -84,7 +84,7 @@ def test_a_mis_paired_file_is_left_out_by_number(cli, photographs, tmp_path):
     shutil.copyfile(folder / "right04.jpg", folder / "right05.jpg")
     command = "calibrate", "cameras", *pair_in(folder), "--board", BOARD, "-o", tmp_path / "cal.json"
     printed = cli(*command, "--json").json
-    assert "in frame 5," in printed["notes"][0]
+    assert "Left out frame 5," in printed["notes"][0]
     assert printed["pairs"][0]["baseline_m"] == pytest.approx(0.0832, abs=0.0005)
 
 
