@@ -17,6 +17,8 @@ _HOMES = {
     "record": "rig.live",
     "repair_recording": "rig.jobs.repair",
     "calibrate_cameras": "rig.jobs.calibrate_cameras",
+    "calibrate_projectors": "rig.jobs.calibrate_projectors",
+    "scene_shots": "rig.recordings.scenes",
     "calibrate_imu": "rig.jobs.mounting.imu",
     "calibrate_jointly": "rig.jobs.mounting.joint",
     "calibrate_lidar_with_board": "rig.jobs.mounting.lidar_board",

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from calibration.cameras import Camera
+from calibration.cameras import Camera, Projector
 from calibration.geometry import invert, rotation_angle
 from foundation.arrays import Floats
 from foundation.errors import InputError
@@ -145,7 +145,11 @@ class Calibration:
 
     @property
     def cameras(self) -> dict[str, Camera]:
-        return {name: sensor for name, sensor in self.sensors.items() if isinstance(sensor, Camera)}
+        return {n: s for n, s in self.sensors.items() if isinstance(s, Camera) and s.kind == Camera.kind}
+
+    @property
+    def projectors(self) -> dict[str, Projector]:
+        return {name: sensor for name, sensor in self.sensors.items() if isinstance(sensor, Projector)}
 
     @property
     def mounts(self) -> dict[str, Mount]:

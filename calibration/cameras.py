@@ -115,6 +115,17 @@ class Camera:
         raise InputError(f"{where} {difference}. Use this camera's own calibration, or calibrate it again.")
 
 
+@dataclass(frozen=True, eq=False)
+class Projector(Camera):
+    """A camera in reverse. Its principal point often lies outside its image."""
+
+    kind: ClassVar[str] = "projector"
+
+    @classmethod
+    def like(cls, camera: Camera) -> "Projector":
+        return cls(camera.model, camera.size_px, camera.K, camera.distortion, camera.T_rig_sensor)
+
+
 def border_pixels(size_px: tuple[int, int], per_side: int = 17) -> Floats:
     """Points (4 * per_side, 2) along the edge of an image, with its corners."""
     steps, zeros, ones = np.linspace(0, 1, per_side), np.zeros(per_side), np.ones(per_side)

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from calibration.calibration import Calibration, Mount, Rectification, RectifiedView
-from calibration.cameras import COEFFICIENT_COUNTS, Camera
+from calibration.cameras import COEFFICIENT_COUNTS, Camera, Projector
 from calibration.formats.parsing.entries import Entry, image_size, projection, rigid_transform, rotation
 from calibration.formats.parsing.syntax import parse_json
 from foundation.errors import InputError
@@ -88,9 +88,9 @@ def _view_entry(view: RectifiedView) -> dict[str, Any]:
 
 
 def _sensor(entry: Entry) -> Camera | Mount:
-    kind = entry["kind"].choice("camera", "lidar", "imu")
+    kind = entry["kind"].choice("camera", "lidar", "imu", "projector")
     T_rig_sensor = rigid_transform(entry["T_rig_sensor"])
-    if kind != "camera":
+    if kind == "lidar" or kind == "imu":
         return Mount(kind, T_rig_sensor, float(entry.get("time_offset_s", 0.0).numbers()))
     model = entry["model"].choice(*COEFFICIENT_COUNTS)
     count = len(entry["distortion"].elements())
@@ -100,7 +100,7 @@ def _sensor(entry: Entry) -> Camera | Mount:
     serial, offset = entry.get("serial", None), entry.get("offset_px", None)
     if serial.value is not None and type(serial.value) not in (str, int):
         serial.expected("text")
-    return Camera(
+    return (Projector if kind == "projector" else Camera)(
         model,
         image_size(entry["size_px"]),
         projection(entry["K"], columns=3),

@@ -124,6 +124,7 @@ def _losses(calibration: Calibration, format_: str, places_all: bool) -> list[st
     renamed = "names" not in carries and not set(names) <= {"left", "right", "left_grey", "right_grey"}
     lost = {
         f"the position of {', '.join(others)}": others,
+        f"the calibration of {', '.join(calibration.projectors)}": calibration.projectors,
         f"the time offset of {', '.join(timed)}": timed,
         f"the cameras' names, which are in order {', '.join(names)}": renamed,
         "serials and sensor regions, so other images are refused only by their size": any(

@@ -9,7 +9,7 @@ import numpy as np
 
 from calibration.boards.boards import Board, parse_board
 from calibration.calibration import Calibration, Rectification
-from calibration.cameras import Camera
+from calibration.cameras import Camera, Projector
 from calibration.geometry import invert, make_transform
 from calibration.rectification import Framing, default_pair, rectification_of, rectified_pixels
 from calibration.solving.adjustment import Adjusted
@@ -39,6 +39,7 @@ class CalibratedCameras:
     boards_found: dict[str, int]  # frames, by camera
     row_error_px: float | None  # RMS between the corners' rows in the rectified pair, if there is one
     notes: list[str]
+    evidence_key: str = "cameras"
 
     @property
     def cameras(self) -> dict[str, CameraEvidence]:
@@ -59,7 +60,7 @@ class CalibratedCameras:
     @property
     def summary(self) -> dict[str, Any]:
         """The evidence as JSON values, as the calibration file holds it."""
-        return dict(self.calibration.evidence["cameras"])
+        return dict(self.calibration.evidence[self.evidence_key])
 
 
 @despite_damage
@@ -88,13 +89,26 @@ def calibrate_cameras(
             f"{recording.name} has no calibration whose lenses could be held. Give --calibration."
         )
     search = search_for_board(recording, board, frames, cameras, progress)
-    known = _known_cameras(recording, search, start) if start else {}
+    known = known_cameras(recording, search, start) if start else {}
     views = choose_views(search.views, board, search.sizes_px, search.blurs_px)
     solution = solve_cameras(
         views, board, search.sizes_px, models, known if hold_intrinsics else {}, progress=progress
     )
+    return conclude(recording, board, search, solution, start, name_notes)
+
+
+def conclude(
+    recording: Recording,
+    board: Board,
+    search: BoardSearch,
+    solution: Solution,
+    start: Calibration | None,
+    name_notes: Sequence[str],
+) -> CalibratedCameras:
+    """From a solution to a calibration. What the solver took for a camera and the recording lacks is a projector."""
     found, kept_notes = _with_other_sensors(_identified(solution, recording), solution.joint, start)
-    found, pair_notes = _with_rectification(found, list(solution.cameras), solution.joint.views)
+    cameras = [name for name in solution.cameras if name in recording.cameras]
+    found, pair_notes = _with_rectification(found, cameras, solution.joint.views)
     notes = [*name_notes, *search.notes, *solution.notes, *kept_notes, *pair_notes]
     row_error_px = _row_error_px(found, solution.joint.views)
     result = CalibratedCameras(
@@ -103,7 +117,7 @@ def calibrate_cameras(
     return replace(result, calibration=replace(found, evidence={"cameras": _summary(result, board)}))
 
 
-def _known_cameras(recording: Recording, search: BoardSearch, start: Calibration) -> dict[str, Camera]:
+def known_cameras(recording: Recording, search: BoardSearch, start: Calibration) -> dict[str, Camera]:
     known = {name: start.cameras[name] for name in search.sizes_px if name in start.cameras}
     if not known:
         raise InputError(
@@ -127,6 +141,8 @@ def _identified(solution: Solution, recording: Recording) -> Calibration:
                 serial=streams[name].serial or camera.serial,
                 offset_px=streams[name].offset_px or camera.offset_px,
             )
+            if name in streams
+            else Projector.like(camera)
             for name, camera in solution.cameras.items()
         }
     )

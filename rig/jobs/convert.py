@@ -92,7 +92,9 @@ def _chosen(calibration: Calibration, cameras: Sequence[str] | None) -> Calibrat
     if unknown := [name for name in cameras or [""] if name not in calibration.cameras]:
         known = ", ".join(calibration.cameras) or "none"
         raise InputError(f"The calibration has no camera '{unknown[0]}'. Its cameras are: {known}.")
-    sensors = {name: calibration.sensors[name] for name in [*cameras, *calibration.mounts]}
+    sensors = {
+        name: calibration.sensors[name] for name in [*cameras, *calibration.mounts, *calibration.projectors]
+    }
     kept = tuple(each for each in calibration.rectifications if set(each.pair) <= set(cameras))
     return replace(calibration, sensors=sensors, rectifications=kept).from_first()
 

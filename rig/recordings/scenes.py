@@ -11,9 +11,10 @@ from foundation.errors import InputError
 from rig.recordings.recording import Recording
 from rig.storage.stamps import Event
 
-Role = Literal["passive", "textured", "white", "black", "unlit", "code"]
+Role = Literal["passive", "textured", "white", "black", "code"]
+ShotKey = tuple[Role, str]  # with the lighting, the number or nothing
 Mode = Literal["scene", "unlabelled", "codes"]
-CAPTURE, SHOT, PAINTED, REVIEWED = "capture", "shot", "painted", "reviewed"
+CAPTURE, SHOT, DISCARDED, PAINTED, REVIEWED = "capture", "shot", "discarded", "painted", "reviewed"
 """The kinds of event. See docs/recording-format.md."""
 
 
@@ -21,6 +22,7 @@ CAPTURE, SHOT, PAINTED, REVIEWED = "capture", "shot", "painted", "reviewed"
 class CodedPose:
     """One pose of a board under one projector's Gray codes."""
 
+    number: int  # equal for the projectors that lit the board while it stood still
     projector: str
     size_px: tuple[int, int]
     sets: tuple[int, ...]  # in the order of `gray_codes`
@@ -59,15 +61,22 @@ def scene_shots(recording: Recording) -> SceneShots:
         raise InputError(f"{recording.name} has notes on its shots that stereorig did not write.") from error
 
 
-def shot_positions(recording: Recording) -> dict[tuple[Role, str], tuple[int, Mapping[str, Any]]]:
-    """By role and name, each complete shot's position and what was noted with it."""
-    shots = {}
+def shot_positions(recording: Recording) -> dict[ShotKey, tuple[int, Mapping[str, Any]]]:
+    """Each complete shot's position, and what was noted with it."""
+    shots: dict[ShotKey, tuple[int, Mapping[str, Any]]] = {}
     times_ns = recording.table.times_ns
-    for event in recording.journal.events_of(SHOT) if recording.journal and len(recording) else ():
+    for event in recording.journal.events_of(SHOT, DISCARDED) if recording.journal and len(recording) else ():
         facts, position = event.facts or {}, int(np.abs(times_ns - event.time_ns).argmin())
+        key = facts["role"], str(facts["name"])
         # Damage may have cost the set, and its neighbour shows another pattern.
-        if abs(times_ns[position] - event.time_ns) <= facts["within_ns"] and recording.complete[position]:
-            shots[facts["role"], str(facts["name"])] = position, facts
+        if (
+            event.kind == SHOT
+            and abs(times_ns[position] - event.time_ns) <= facts["within_ns"]
+            and recording.complete[position]
+        ):
+            shots[key] = position, facts
+        else:
+            shots.pop(key, None)
     return shots
 
 
@@ -101,7 +110,7 @@ def _poses(shots: Iterable[tuple[int, Mapping[str, Any]]]) -> tuple[CodedPose, .
         key = facts["projector"], width, height, facts["of"], facts["pose"]
         runs.setdefault(key, {})[facts["index"]] = position
     return tuple(
-        CodedPose(projector, (width, height), tuple(run[index] for index in range(count)))
-        for (projector, width, height, count, _), run in runs.items()
+        CodedPose(pose, projector, (width, height), tuple(run[index] for index in range(count)))
+        for (projector, width, height, count, pose), run in runs.items()
         if len(run) == count
     )

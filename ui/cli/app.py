@@ -14,6 +14,7 @@ from ui.cli.commands import (
     calibrate_imu,
     calibrate_joint,
     calibrate_lidar,
+    calibrate_projector,
     convert,
     evaluate,
     export,
@@ -24,6 +25,7 @@ from ui.cli.commands import (
     record,
     rectify,
     simulate,
+    train,
     verify,
 )
 from ui.cli.console import say
@@ -50,12 +52,14 @@ app.command()(board.board)
 calibrate.app.command("lidar")(calibrate_lidar.calibrate_lidar)
 calibrate.app.command("imu")(calibrate_imu.calibrate_imu)
 calibrate.app.command("joint")(calibrate_joint.calibrate_joint)
+calibrate.app.command("projector")(calibrate_projector.calibrate_projector)
 app.add_typer(calibrate.app, name="calibrate")
 app.command()(verify.verify)
 app.command()(convert.convert)
 app.command()(rectify.rectify)
 app.command()(match.match)
 app.add_typer(label.app, name="label")
+app.command()(train.train)
 app.command()(evaluate.evaluate)
 
 

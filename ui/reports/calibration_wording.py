@@ -8,7 +8,7 @@ from rig.jobs.calibrate_cameras import CalibratedCameras
 
 
 def camera_facts(result: CalibratedCameras, name: str) -> Iterator[str]:
-    camera, evidence = result.calibration.cameras[name], result.cameras[name]
+    camera, evidence = result.solution.cameras[name], result.cameras[name]
     yield f"{camera.size_px[0]} x {camera.size_px[1]}, model {evidence.model}{' (held)' * evidence.held}"
     yield (
         f"board found in {result.boards_found[name]} of {result.frames_searched} frames, "

@@ -75,10 +75,10 @@ def calibrate_cameras(
 
             page.write_text(calibration_report(result, recording), encoding="utf-8", errors="replace")
     written = " and ".join(str(path) for path in (output, report) if path)
-    show(as_json, {"output": str(output), **result.summary}, [*_describe(result), f"Wrote {written}."])
+    show(as_json, {"output": str(output), **result.summary}, [*describe(result), f"Wrote {written}."])
 
 
-def _describe(result: "CalibratedCameras") -> Iterator[str]:
+def describe(result: "CalibratedCameras") -> Iterator[str]:
     from ui.reports.calibration_wording import camera_facts, pair_text, rig_facts, shown_pairs
 
     for name in result.cameras:
