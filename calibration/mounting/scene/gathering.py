@@ -28,9 +28,10 @@ class Rounds(NamedTuple):
 
     most: int
     settled_deg: float
+    guesses: int  # tried at most, where the start is of no use
 
 
-THOROUGH, QUICK = Rounds(8, 0.004), Rounds(4, 0.03)
+THOROUGH, QUICK = Rounds(8, 0.004, 8), Rounds(4, 0.03, 1)
 
 
 def gather_evidence(
@@ -52,7 +53,7 @@ def gather_evidence(
     )
     scans = Scans(main, lidar or "", spread)
     stills: dict[int, _Still] = {}
-    if lidar and (alignment := align(main, scans, main.straight, lidar)):
+    if lidar and (alignment := align(main, scans, main.straight, lidar, rounds.guesses)):
         evidence = replace(evidence, agreement=alignment.agreement, searched=alignment.searched)
         if alignment.agreement >= _HOPELESS:
             start = replace(evidence, near=alignment.calibration)

@@ -8,11 +8,18 @@ import numpy as np
 from calibration.calibration import Calibration
 from calibration.mounting.result import Change, MountResult, SolvedSensor, Undetermined
 from calibration.mounting.scene.evidence import SceneEvidence, SceneFit
-from calibration.mounting.scene.judging.departures import SIGMAS, Reading, corrected, read_departures
+from calibration.mounting.scene.judging.departures import (
+    SIGMAS,
+    Reading,
+    corrected,
+    read_departures,
+    yaw_axis,
+)
+from calibration.mounting.scene.judging.faults import faults_of
 from calibration.mounting.scene.judging.scores import overlays, residuals
 from calibration.mounting.scene.judging.tolerances import tolerance_for
 from calibration.mounting.scene.judging.trust import lidar_covariance, misfit_rad
-from calibration.mounting.scene.judging.verification import ROUGH_ROWS_PX, camera_covariance, why_no_lidar
+from calibration.mounting.scene.judging.verification import camera_covariance, why_no_lidar
 from foundation.arrays import Floats
 from foundation.errors import Refusal
 
@@ -22,7 +29,7 @@ _WORTH_IMPROVING = 0.1, 0.03
 _DOUBTFUL = 0.3, 0.08
 _USELESS = 1.0, 0.25
 _OFFSET_SHOWS_S = 0.002  # a standard deviation
-_USUAL_RANGE_M = 10.0  # at which a misfit passes for a shift
+_USUAL_RANGE_M = 25.0  # at which a misfit passes for a shift
 _IMU_FOLLOWS_DEG = 0.2
 
 
@@ -31,22 +38,21 @@ def solve_lidar(evidence: SceneEvidence, given: Calibration) -> MountResult:
     if (lidar := evidence.placed_lidar) is None:
         raise Refusal(f"'{evidence.lidar}' could not be placed. {why_no_lidar(evidence)} {HOW_TO_DRIVE}")
     solved, timed = _with_clock_if_it_shows(evidence, given, lidar)
-    misfit = misfit_rad(solved)
+    misfit, tolerance = misfit_rad(solved), tolerance_for(given, evidence, solved)
+    if fault := next(faults_of(evidence, given, solved), None):
+        raise Refusal(fault)
     held = [] if timed else [Undetermined("time_offset", "time offset")]
     sensors = {lidar: SolvedSensor(stated_covariance(solved, lidar), held)}
     # A search in a plain scene may have ended at the wrong one of many poses that fit.
     if _exceeds(sensors[lidar], _DOUBTFUL if evidence.searched else _USELESS):
         raise Refusal(f"{_looseness(lidar, sensors[lidar])} {HOW_TO_DRIVE}")
-    tolerance = tolerance_for(given, None, misfit, evidence.focal_px, solved.fit.noises[0])
-    reading = read_departures(evidence, given, solved, tolerance, misfit)
+    reading = read_departures(evidence, given, solved, tolerance)
     turned = [name for name in reading.moved if name != lidar]
     cameras = corrected(given, reading, turned, tolerance)
     result = replace(cameras, sensors={**cameras.sensors, lidar: solved.calibration.mounts[lidar]})
     sensors |= {name: SolvedSensor(camera_covariance(reading.departures[name])) for name in turned}
     scores = residuals(evidence, given, solved.calibration, leave_out=True, timed=timed)
     doubts = [_looseness(lidar, sensors[lidar])] * _exceeds(sensors[lidar], _DOUBTFUL)
-    if scores[0].after > ROUGH_ROWS_PX * max(given.cameras[evidence.pair[0]].K[0, 0] / 1000, 1):
-        doubts.append(f"The pair's rows stay {scores[0].after:.1f} px apart. Calibrate the cameras again.")
     yaw_deg, offset_px = _yaw_error(evidence, given, reading)
     return MountResult(
         "lidar_scene",
@@ -92,8 +98,7 @@ def _with_clock_if_it_shows(evidence: SceneEvidence, given: Calibration, lidar: 
 def _yaw_error(evidence: SceneEvidence, given: Calibration, reading: Reading) -> tuple[float, float]:
     """By how much the second camera looks further inwards than given, and what that adds to each disparity."""
     first, second = evidence.pair
-    axis = np.cross(given.T(second, first)[:3, 3], [0, 0, 1])
-    inwards_rad = -float(reading.departures[second].step @ axis / np.linalg.norm(axis))
+    inwards_rad = -float(reading.departures[second].step @ yaw_axis(given, second, first))
     return float(np.degrees(inwards_rad)), -inwards_rad * float(given.cameras[first].K[0, 0])
 
 

@@ -16,7 +16,7 @@ from foundation.arrays import Floats
 
 SIGMAS = 3.0  # of noise, that are allowed beside the tolerance
 _TURN, _SHIFT = slice(0, 3), slice(3, None)
-_ROWS_ON_YAW = 40.0  # yaw shows only in the corners' rows, where a lens error of 1° would pass for this many
+_ROWS_ON_YAW = 3.0  # times the tolerance: yaw shows only in the corners' rows, where lenses err most
 _FURTHER = (
     2.0  # times the tolerance, for a camera that is compared with one of another make and on few frames
 )
@@ -95,21 +95,12 @@ class Reading:
 
 
 def read_departures(
-    evidence: SceneEvidence, given: Calibration, solved: SceneFit, tolerance: Tolerance, misfit_rad: float
+    evidence: SceneEvidence, given: Calibration, solved: SceneFit, tolerance: Tolerance
 ) -> Reading:
     departures, found = {}, solved.calibration
     for name in evidence.cameras:
         if name != solved.anchor:
-            covariance = solved.fit.covariance(place_block(name))[_TURN, _TURN]
-            if not any(name in pair and some for pair, some in evidence.depths.items()):
-                pair = next(each for each in evidence.rows if name in each)
-                up = np.cross(given.T(name, pair[pair[0] == name])[:3, 3], [0, 0, 1])
-                covariance = covariance + (_ROWS_ON_YAW * misfit_rad / SIGMAS) ** 2 * np.outer(up, up) / (
-                    up @ up
-                )
-            step = step_between(given.sensors[name].T_rig_sensor, found.sensors[name].T_rig_sensor)[_TURN]
-            allowed_rad = np.radians(tolerance.camera_deg) * (1 if name in evidence.pair else _FURTHER)
-            departures[name] = Departure(step, covariance, np.full(3, allowed_rad))
+            departures[name] = _of_camera(evidence, given, solved, name, np.radians(tolerance.camera_deg))
     if (lidar := evidence.placed_lidar) and lidar in given.mounts:
         before, after, covariance = given.mounts[lidar], found.mounts[lidar], lidar_covariance(solved, lidar)
         step = np.append(
@@ -123,8 +114,31 @@ def read_departures(
     return Reading(solved, departures)
 
 
+def _of_camera(
+    evidence: SceneEvidence, given: Calibration, solved: SceneFit, name: str, allowed_rad: float
+) -> Departure:
+    covariance = solved.fit.covariance(place_block(name))[_TURN, _TURN]
+    step = step_between(given.sensors[name].T_rig_sensor, solved.calibration.sensors[name].T_rig_sensor)[
+        _TURN
+    ]
+    allowed_rad *= 1 if name in evidence.pair else _FURTHER
+    if not any(name in pair and some for pair, some in evidence.depths.items()):
+        pair = next(each for each in evidence.rows if name in each)
+        up = yaw_axis(given, name, pair[pair[0] == name])
+        covariance = covariance + (_ROWS_ON_YAW * allowed_rad / SIGMAS) ** 2 * np.outer(up, up)
+        if abs(step @ up) < SIGMAS * np.sqrt(up @ covariance @ up):
+            step = step - (step @ up) * up
+    return Departure(step, covariance, np.full(3, allowed_rad))
+
+
+def yaw_axis(calibration: Calibration, camera: str, partner: str) -> Floats:
+    """In the camera's frame. A turn about it is away from the partner."""
+    axis = np.cross(calibration.T(camera, partner)[:3, 3], [0, 0, 1])
+    return np.asarray(axis / np.linalg.norm(axis))
+
+
 def blame(
-    evidence: SceneEvidence, given: Calibration, first: Reading, tolerance: Tolerance, misfit_rad: float
+    evidence: SceneEvidence, given: Calibration, first: Reading, tolerance: Tolerance
 ) -> tuple[Reading, bool]:
     """The reading in which least has moved, and whether the pair's other camera may as well be the one.
 
@@ -133,7 +147,7 @@ def blame(
     second = evidence.pair[1]
     if second not in first.moved:
         return first, False
-    other = read_departures(evidence, given, evidence.solve(given, second), tolerance, misfit_rad)
+    other = read_departures(evidence, given, evidence.solve(given, second), tolerance)
     if abs(other.strain - first.strain) < _PLAINLY_BETTER:
         return first, True
     return min(first, other, key=lambda each: each.strain), False

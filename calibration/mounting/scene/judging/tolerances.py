@@ -12,6 +12,8 @@ import numpy as np
 
 from calibration.calibration import Calibration
 from calibration.mounting.result import SIGMAS_95
+from calibration.mounting.scene.evidence import SceneEvidence, SceneFit
+from calibration.mounting.scene.judging.trust import misfit_rad
 
 _SCENE_JOBS = "lidar_scene", "verify"
 _MATCHING_PX = 0.09  # a misfit that matching leaves on a perfect rig
@@ -28,18 +30,16 @@ class Tolerance:
 
 
 _PERFECT = Tolerance(0.03, 0.06, 0.025, 0.003)
-_ORDINARY_FROM_SCENE = Tolerance(0.12, 0.14, 0.08, 0.008)
-_ORDINARY = Tolerance(0.15, 0.30, 0.15, 0.02)
+_ORDINARY_FROM_SCENE = Tolerance(0.12, 0.14, 0.15, 0.01)
+_ORDINARY = Tolerance(0.15, 0.30, 0.20, 0.02)
 
 
-def tolerance_for(
-    given: Calibration, lidar: str | None, misfit_rad: float, focal_px: float, scatter_px: float
-) -> Tolerance:
-    """`scatter_px` is that of single corners about their rows. Either sign of an ordinary rig is enough."""
-    job, stated = _origin(given, lidar)
+def tolerance_for(given: Calibration, evidence: SceneEvidence, solved: SceneFit) -> Tolerance:
+    """Either sign of an ordinary rig is enough: its misfit, or the scatter of single corners about their rows."""
+    job, stated = _origin(given, evidence.placed_lidar)
     ordinary = _ORDINARY_FROM_SCENE if job in _SCENE_JOBS else _ORDINARY
-    excess_deg = np.degrees(misfit_rad - _MATCHING_PX / focal_px)
-    share = max(excess_deg / _ORDINARY_DEG, np.interp(scatter_px, _SCATTERS_PX, (0, 1)))
+    excess_deg = np.degrees(misfit_rad(solved) - _MATCHING_PX / evidence.focal_px)
+    share = max(excess_deg / _ORDINARY_DEG, np.interp(solved.fit.noises[0], _SCATTERS_PX, (0, 1)))
     limits = zip(astuple(_PERFECT), astuple(ordinary), strict=True)
     camera_deg, lidar_deg, lidar_m, lidar_s = (float(np.interp(share, (0, 1), each)) for each in limits)
     if job not in _SCENE_JOBS:

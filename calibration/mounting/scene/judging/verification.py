@@ -16,16 +16,14 @@ from calibration.mounting.scene.judging.departures import (
     corrected,
     read_departures,
 )
+from calibration.mounting.scene.judging.faults import faults_of
 from calibration.mounting.scene.judging.scores import overlays, residuals
 from calibration.mounting.scene.judging.tolerances import Tolerance, tolerance_for
-from calibration.mounting.scene.judging.trust import misfit_rad, widest
+from calibration.mounting.scene.judging.trust import widest
 from foundation.arrays import Floats
 
 Verdict = Literal["holds", "moved", "cannot tell"]
-ROUGH_ROWS_PX = 1.0  # at a focal length of up to 1000 px
 _BLIND_RAD = np.radians(0.15)  # a standard deviation, beyond which a turn counts as unseen
-_HALVES_EXCESS = 2.0  # half of the frames are noisier, and are tested twice
-_LEAST_IN_A_HALF = 3
 _SKEW_DEG, _SKEW_M = 1.5, 0.5  # what a sweep at motorway speed may pass for
 _HOW_TO_SEE = "Face a lit scene with things at several distances, such as a street."
 
@@ -82,7 +80,7 @@ class Verification:
     @property
     def corrected(self) -> Calibration | None:
         """The calibration with the sensors that moved put right, if that is all it takes."""
-        return self.result.calibration if self.result and self.moved and not self.faults else None
+        return self.result.calibration if self.result and self.moved else None
 
     @property
     def sentence(self) -> str:
@@ -117,18 +115,20 @@ def judge(evidence: SceneEvidence, given: Calibration) -> Verification:
     if not evidence.views:
         return cannot_tell(names, f"{why_no_lidar(evidence)} {_HOW_TO_SEE}")
     solved = evidence.solve(given)
-    misfit = misfit_rad(solved)
-    tolerance = tolerance_for(given, evidence.placed_lidar, misfit, evidence.focal_px, solved.fit.noises[0])
-    first = read_departures(evidence, given, solved, tolerance, misfit)
-    reading, either = blame(evidence, given, first, tolerance, misfit)
+    tolerance = tolerance_for(given, evidence, solved)
+    frames = [evidence.shots[view].frame for view in evidence.views]
+    if fault := next(faults_of(evidence, given, solved), None):
+        unsure = cannot_tell(names, "No single turn or shift would put it right.")
+        scores = residuals(evidence, given, solved.calibration, leave_out=False)
+        return replace(unsure, faults=[fault], residuals=scores, frames=frames, tolerance=tolerance)
+    first = read_departures(evidence, given, solved, tolerance)
+    reading, either = blame(evidence, given, first, tolerance)
     sensors = {name: _sensor_verdict(evidence, reading, name, either) for name in names}
     moved = [name for name in reading.moved if sensors[name].verdict == "moved"]
     scores = residuals(evidence, given, reading.solved.calibration, leave_out=False)
-    faults = list(_faults(evidence, given, scores[0], tolerance, misfit))
-    frames = [evidence.shots[view].frame for view in evidence.views]
     after = corrected(given, reading, moved, tolerance)
     notes = list(_notes(evidence, given, after))
-    verification = Verification(sensors, faults, scores, frames, tolerance, None, notes)
+    verification = Verification(sensors, (), scores, frames, tolerance, None, notes)
     result = MountResult(
         "verify",
         after,
@@ -137,7 +137,6 @@ def judge(evidence: SceneEvidence, given: Calibration) -> Verification:
         scores,
         facts=[verification.sentence],
         notes=notes,
-        doubts=faults,
         overlays=list(overlays(evidence, given, after)),
     )
     return replace(verification, result=result)
@@ -204,40 +203,6 @@ def _amounts(change: Change, departure: Departure, is_lidar: bool) -> str:
         if by_clock > min(by_place, 1):
             parts.append(f"a clock that is off by {1000 * change.time_offset_s:+.1f} ms")
     return " and ".join(parts)
-
-
-def _faults(
-    evidence: SceneEvidence,
-    given: Calibration,
-    rows: Residual,
-    tolerance: Tolerance,
-    misfit: float,
-) -> Iterator[str]:
-    first, second = evidence.pair
-    if rows.after > ROUGH_ROWS_PX * max(given.cameras[first].K[0, 0] / 1000, 1):
-        yield (
-            f"However '{first}' and '{second}' are turned, their rows stay {rows.after:.1f} px apart. A lens has "
-            "changed, or the calibration is another rig's. Run `stereorig calibrate cameras`."
-        )
-        return
-    if len(evidence.views) < 2 * _LEAST_IN_A_HALF:
-        return
-    halves = [each.tolist() for each in np.array_split(evidence.views, 2)]
-    early, late = (
-        read_departures(evidence, given, evidence.solve(given, views=half), tolerance, misfit).departures
-        if set(half) & set(evidence.depths.get(evidence.pair, half))
-        else {}
-        for half in halves
-    )
-    for name in (name for name in early if name in late):
-        a, b = early[name], late[name]
-        between = Departure(b.step - a.step, a.covariance + b.covariance, a.allowed)
-        if between.excess() > _HALVES_EXCESS:
-            start, end = (evidence.shots[view].frame for view in (halves[0][0], halves[1][-1]))
-            yield (
-                f"'{name}' turned against '{first}' by about {np.degrees(np.linalg.norm(between.step[:3])):.2f}° "
-                f"between frames {start} and {end}. Fix its mount, and verify each part with --frames."
-            )
 
 
 def _notes(evidence: SceneEvidence, given: Calibration, after: Calibration) -> Iterator[str]:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from calibration.matching.stereo import match
-from calibration.mounting.scene.measuring.views import WorkingPair, detail
+from calibration.mounting.scene.measuring.views import Detail, WorkingPair
 from foundation.arrays import Floats, Floats32, Pixels
 
 NEAREST_M = 2.0
@@ -33,9 +33,8 @@ def rough_at(disparity: Floats32, pixels: Floats) -> Floats:
 class PatchMatcher:
     """Matches slanted patches. A dense matcher takes them for level, and favours whole pixels."""
 
-    def __init__(self, first: Pixels, second: Pixels) -> None:
-        self._first, self._second = detail(first), detail(second)
-        self._slope = cv2.Sobel(self._first, cv2.CV_32F, 1, 0, ksize=1, scale=0.5)
+    def __init__(self, first: Detail, second: Detail) -> None:
+        self._first, self._second = first, second
 
     def disparities(self, pixels: Floats, guesses: Floats, slopes: Floats) -> tuple[Floats, Floats]:
         """At whole pixels (N, 2), where disparity changes by `slopes` (N, 2) a pixel.
@@ -47,7 +46,7 @@ class PatchMatcher:
         down, across = np.mgrid[-_REACH_PX : _REACH_PX + 1, -_REACH_PX : _REACH_PX + 1].reshape(2, -1)
         x, y = (pixels[:, :1] + across).astype(np.float32), (pixels[:, 1:] + down).astype(np.float32)
         own, size = _unit(sampled(self._first, x, y))
-        slope = sampled(self._slope, x, y) / size
+        slope = (sampled(self._first, x + 1, y) - sampled(self._first, x - 1, y)) / (2 * size)
         slope -= slope.mean(axis=1, keepdims=True)
         slope -= own * np.sum(slope * own, axis=1, keepdims=True)
         sharpness = np.sum(slope**2, axis=1) + 1e-9

@@ -14,9 +14,9 @@ from calibration.mounting.scene.measuring.corners import matched_corners
 from calibration.mounting.scene.measuring.disparities import PatchMatcher, rough_at, rough_disparity
 from calibration.mounting.scene.measuring.shots import Shot, Spread
 from calibration.mounting.scene.measuring.surfaces import Surfaces
-from calibration.mounting.scene.measuring.views import WORKING_PIXELS, WorkingPair
+from calibration.mounting.scene.measuring.views import WORKING_PIXELS, WorkingPair, detail
 from calibration.mounting.scene.observations import RowAgreement, nearness
-from foundation.arrays import Floats, Floats32, Pixels
+from foundation.arrays import Floats, Floats32
 
 Item = TypeVar("Item")
 LEAST_MATCHES = 25  # in a frame set
@@ -35,9 +35,8 @@ class Look:
 
     view: int
     shot: Shot
-    images: tuple[Pixels, Pixels]
+    matcher: PatchMatcher
     rows: RowMatches
-    corners: int  # that were tried
     rough: Floats32 | None
 
 
@@ -110,7 +109,7 @@ class MeasuredPair:
         slopes = working.baseline_m * (at.normals @ working.R_view_first.T)[:, :2] / heights[:, None]
         tried = np.flatnonzero(at.agrees(2) & (np.abs(slopes).max(axis=1, initial=0) < _STEEPEST))
         pixels = np.rint(at.pixels[tried])
-        found, sigmas_px = PatchMatcher(*look.images).disparities(pixels, at.rough[tried], slopes[tried])
+        found, sigmas_px = look.matcher.disparities(pixels, at.rough[tried], slopes[tried])
         good = np.isfinite(found)
         kept, pixels = tried[good], pixels[good]
         rays = working.rays(pixels, pixels - found[good, None] * [1, 0])
@@ -173,11 +172,14 @@ def evenly(items: Sequence[Item], most: int) -> list[Item]:
 def _look(working: WorkingPair, numbered: tuple[int, Shot], dense: bool) -> Look:
     view, shot = numbered
     images = working.images(*(shot.images[name] for name in working.pair))
-    rays, tried = matched_corners(working, *images)
+    details = [detail(each) for each in images]
+    rays = matched_corners(working, images, details)
     across = np.sqrt(1 - (rays.first @ working.R_view_first[0]) ** 2)
     rows = RowMatches(across**2 / working.focal_px, rays.first, rays.second)
     matchable = dense and len(shot.points) > 0 and len(rays) >= LEAST_MATCHES
-    return Look(view, shot, images, rows, tried, rough_disparity(working, *images) if matchable else None)
+    return Look(
+        view, shot, PatchMatcher(*details), rows, rough_disparity(working, *images) if matchable else None
+    )
 
 
 def _rows(calibration: Calibration, pair: tuple[str, str], looks: Sequence[Look]) -> RowAgreement | None:

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from calibration.calibration import Calibration
 from calibration.rectification import Framing, Warp, rectification_of
-from foundation.arrays import Floats, Floats32, Pixels
+from foundation.arrays import Floats, Pixels
 
+Detail = NDArray[np.int16]
+DETAIL_UNIT = 2000
 WORKING_PIXELS = 900_000
 _DETAIL_PX = 21  # what is coarser is taken for lighting
 
@@ -60,10 +63,13 @@ class WorkingPair:
         return RayPairs(*rays)
 
 
-def detail(image: Pixels) -> Floats32:
-    """Without the local brightness and contrast, in which two cameras never agree. About -3 to 3."""
+def detail(image: Pixels) -> Detail:
+    """Without the local brightness and contrast, in which two cameras never agree. Its RMS is up to `DETAIL_UNIT`."""
     window = _DETAIL_PX, _DETAIL_PX
     # A little blur evens out what interpolation does to the finest detail, which would favour whole pixels.
     smooth = cv2.GaussianBlur(image.astype(np.float32), (5, 5), 0.8)
     change = smooth - cv2.blur(smooth, window)
-    return np.asarray(change / np.sqrt(cv2.blur(change * change, window).clip(0) + 4), np.float32)
+    return np.asarray(
+        cv2.divide(change, cv2.sqrt(cv2.blur(change * change, window) + 4), None, DETAIL_UNIT, cv2.CV_16S),
+        np.int16,
+    )

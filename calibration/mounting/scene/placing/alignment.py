@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -58,11 +59,14 @@ class Scans:
         return list(self._spread(make, looks, "Finding surfaces"))
 
 
-def align(measured: MeasuredPair, scans: Scans, start: Calibration, lidar: str) -> Alignment | None:
+def align(
+    measured: MeasuredPair, scans: Scans, start: Calibration, lidar: str, most_guesses: int
+) -> Alignment | None:
     """None if no frame set has both kinds of depth. `start` need not have the LiDAR."""
     looks = evenly(measured.deep_looks, _LOOKS)
     best = None
-    for near, searched in _candidates(measured, looks, scans, start, lidar) if looks else ():
+    most = most_guesses + 2 * (lidar in start.sensors) if looks else 0
+    for near, searched in islice(_candidates(measured, looks, scans, start, lidar), most):
         agreement = upright_agreement(measured, looks, scans.of(near, looks), near, lidar)
         if best is None or agreement > best.agreement + 0.05:
             best = Alignment(near, agreement, searched)
