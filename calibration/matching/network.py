@@ -33,7 +33,7 @@ class StereoNetwork:
         if scaling not in SCALINGS:
             raise InputError(f"There is no input scaling {scaling!r}. Choose from {', '.join(SCALINGS)}.")
         self.path, self._scaling = Path(path), scaling
-        self._session = _opened(self.path, threads)
+        self._session = open_session(self.path, threads)
         # Some exports list the right image first.
         self._inputs = sorted(self._session.get_inputs(), key=lambda given: _is_right(given.name))
         self._channels_first, self._channels, self._fixed_size = self._layout()
@@ -129,7 +129,7 @@ class StereoNetwork:
         return found.disparity, found.confidence
 
 
-def _opened(path: Path, threads: int | None) -> Any:
+def open_session(path: Path, threads: int | None) -> Any:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Name a stereo network saved as ONNX.")
     # The official builds report their use to Microsoft unless this is set before they load.
