@@ -10,9 +10,10 @@ import numpy as np
 from calibration.calibration import RectifiedView
 from calibration.geometry import invert
 from calibration.rectification import Warp, ideal_camera
-from foundation.arrays import Bytes, Floats32, Mask, Pixels
+from foundation.arrays import Bytes, Floats32, Integers, Mask, Pixels
 from foundation.errors import InputError
 from foundation.progress import Progress, no_progress
+from foundation.timescales import SECOND
 from labeling.datasets.writing.labels import LabelledFrame
 from labeling.drive import paper
 from labeling.drive.filtering import Fate, fates
@@ -55,7 +56,7 @@ class FrameLabeller:
         self._guide = Guide(settings, sensors.pair.disparity_offset_px)
         self._views = [self._view(view) for view in sensors.pair.views]
         self._warps = [Warp(sensors.calibration, view) for view in sensors.pair.views]
-        self._own = recording.table.members[sensors.lidar]
+        self._own = _own_scans(recording, sensors)
         stream = recording.lidars[sensors.lidar]
         reach = np.ones(settings.before + settings.after + 1)
         wanted = np.bincount(self._own[list(positions)], minlength=len(stream))
@@ -75,10 +76,12 @@ class FrameLabeller:
         """Raises `Skipped`."""
         frame_set, settings, own = self._recording[position], self._settings, int(self._own[position])
         check_motion(self._trajectory, frame_set.time_ns, settings.keep_standing)
-        scans = self._window.around(own, frame_set.time_ns)
-        left, right = self._rectified(frame_set)
-        scan_ns = int(self._recording.lidars[self._sensors.lidar].times_ns[own]) + self._trajectory.offset_ns
-        simultaneous = abs(scan_ns - frame_set.time_ns) <= _SIMULTANEOUS_NS
+        try:
+            scans, (left, right) = self._window.around(own, frame_set.time_ns), self._rectified(frame_set)
+        except InputError as error:  # one bad file must not end a day's job
+            raise Skipped(str(error)) from None
+        lag_ns = self._window.crossing_ns(own, self._views[0]) - frame_set.time_ns
+        simultaneous = abs(lag_ns) <= _SIMULTANEOUS_NS
 
         points, found, scan_pixels = self._judged(scans, left, right, 0, simultaneous)
         kept = found >= Fate.KEPT_BY_GEOMETRY
@@ -132,14 +135,10 @@ class FrameLabeller:
 
     def _rectified(self, frame_set: FrameSet) -> list[Pixels]:
         cameras = self._sensors.calibration.cameras
-        try:
-            pictures = [
-                checked_picture(self._recording, frame_set, name, cameras[name])
-                for name in self._sensors.pair.pair
-            ]
-        except InputError as error:  # one bad file must not end a day's job
-            raise Skipped(str(error)) from None
-        return [warp(picture) for warp, picture in zip(self._warps, pictures, strict=True)]
+        return [
+            warp(checked_picture(self._recording, frame_set, name, cameras[name]))
+            for name, warp in zip(self._sensors.pair.pair, self._warps, strict=True)
+        ]
 
     def _view(self, view: RectifiedView) -> View:
         calibration = self._sensors.calibration
@@ -165,3 +164,12 @@ class FrameLabeller:
             "fates": {fate.name.lower(): int(by_fate[fate]) for fate in Fate},
             "by_range": np.diff([0, *nearer, np.count_nonzero(kept)]).tolist(),
         }
+
+
+def _own_scans(recording: Recording, sensors: Sensors) -> Integers:
+    """For each frame set. Its members were paired by their stamps, which knew nothing of a time offset."""
+    members = recording.table.members[sensors.lidar]
+    if not (offset_ns := round(sensors.calibration.mounts[sensors.lidar].time_offset_s * SECOND)):
+        return members
+    scans_ns = recording.lidars[sensors.lidar].times_ns + offset_ns
+    return np.searchsorted(scans_ns[:-1] + np.diff(scans_ns) // 2, recording.table.times_ns)

@@ -3,22 +3,25 @@
 import hashlib
 import shutil
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 from calibration.calibration import Calibration
-from foundation.errors import InputError, Refusal
-from foundation.outputs import check_output
+from foundation.errors import DamagedItem, InputError, Refusal
 from foundation.progress import Progress, no_progress
 from labeling.datasets.layouts import ours
-from labeling.datasets.writing.drives import start_dataset
+from labeling.datasets.writing.drives import DriveWriter, start_dataset
 from labeling.datasets.writing.labels import Drive, Split
 from labeling.drive.batches import Assignment, label_frames
+from labeling.drive.cluster import connected, label_on_cluster
+from labeling.drive.destination import check_destination, writing_to
 from labeling.drive.guides import Guide
 from labeling.drive.settings import MATCHER, LabelSettings
 from labeling.drive.skipping import unusable
-from labeling.drive.sources import Sensors, drive_names, sensors_of
+from labeling.drive.sources import Sensors, drive_names, narrowed, sensors_of
 from labeling.drive.summary import LabelledDataset, skipped_frames, summarize
 from rig.jobs.mounting.verify import verify_calibration
 from rig.recordings.calibrations import checked_picture
@@ -26,6 +29,13 @@ from rig.recordings.recording import Recording
 from rig.recordings.selection import select_frames
 
 _DEFAULTS = LabelSettings()
+
+
+class _Plan(NamedTuple):
+    drive: Drive
+    recording: Recording
+    sensors: Sensors
+    notes: list[str]
 
 
 def label_drive(
@@ -47,57 +57,75 @@ def label_drive(
     The drives that `test` names make the test split, and all others then the training split.
     """
     drives = [recordings] if isinstance(recordings, Recording) else list(recordings)
-    out, sources = Path(out), [path for each in drives for path in each.paths]
-    _check_output(out, overwrite, sources)
-    names = drive_names(drives)
-    if unknown := set(test) - set(names):
-        raise InputError(f"--test names '{min(unknown)}', which is no drive. They are {', '.join(names)}.")
+    out, inputs = Path(out), [path for each in drives for path in each.paths]
     recipe = _recipe(settings)
     if settings.guide != MATCHER:
-        settings = replace(settings, guide=str(Path(settings.guide).absolute()))
+        inputs.append(model := Path(settings.guide).absolute())
+        settings = replace(settings, guide=str(model))
+    check_destination(out, overwrite, inputs)
+    splits = _splits(drive_names(drives), test)
 
-    plans, notes = [], []
-    for name, recording in zip(names, drives, strict=True):
-        sensors, calibration_notes = sensors_of(recording, calibration)
-        positions = select_frames(recording, frames)
-        faults = unusable(recording, sensors.names, settings.max_skew_s)
-        usable = [position for position in positions if position not in faults]
-        if not usable:
-            reasons = "; ".join(dict.fromkeys(faults[position] for position in positions))
-            raise InputError(f"No frame chosen of {recording.name} can be labelled: {reasons}.")
-        notes += calibration_notes + _check_calibration(recording, sensors, usable, verify, progress)
-        table = recording.table
-        split: Split | None = ("test" if name in test else "train") if test else None
-        times_ns = table.times_ns[positions].tolist() if recording.timed else None
-        drive = Drive(name, sensors.calibration, table.numbers[positions].tolist(), split, times_ns)
-        plans.append((drive, recording, sensors))
-
-    writer = start_dataset(out, [plan[0] for plan in plans], layout, recipe, None, overwrite, sources)
-    work = [
-        (Assignment(writer, drive.name, sensors, settings), recording) for drive, recording, sensors in plans
-    ]
-    if scheduler:
-        from labeling.drive.cluster import label_on_cluster
-
-        label_on_cluster(scheduler, work, progress)
-    else:
-        for assignment, recording in work:
-            label_frames(assignment, recording, writer.pending(assignment.drive), progress)
-
-    skipped = skipped_frames(writer.receipts())
-    if sum(each["count"] for each in skipped) == sum(len(drive.frames) for drive, *_ in plans):
-        shutil.rmtree(writer.folder)
-        raise Refusal(f"No frame got labels: {'; '.join(each['reason'] for each in skipped[:5])}.")
-    writer.finish({**summarize(writer.receipts()), "skipped": skipped, "notes": notes})
+    # An earlier dataset is replaced only once all is known to be in order, the cluster too.
+    with connected(scheduler) if scheduler else nullcontext() as client:
+        plans = [
+            _plan(name, split, recording, calibration, frames, settings, verify, progress)
+            for (name, split), recording in zip(splits.items(), drives, strict=True)
+        ]
+        check_destination(out, overwrite, inputs)
+        writer = start_dataset(out, [plan.drive for plan in plans], layout, recipe, None, overwrite, inputs)
+        work = [
+            (Assignment(writer, each.drive.name, each.sensors, settings), each.recording) for each in plans
+        ]
+        with writing_to(writer.folder):
+            if client:
+                label_on_cluster(client, work, progress)
+            else:
+                for assignment, recording in work:
+                    label_frames(assignment, recording, writer.pending(assignment.drive), progress)
+            _finish(writer, [note for plan in plans for note in plan.notes])
     return LabelledDataset.open(out)
 
 
-def _check_output(out: Path, overwrite: bool, sources: Sequence[Path]) -> None:
-    for source in sources:
-        if out.resolve().is_relative_to(source.resolve()):
-            raise InputError(f"{out} lies inside the source {source}. Write the dataset elsewhere.")
-    if overwrite or not (out / ours.WORK_FOLDER).is_dir():
-        check_output(out, overwrite, sources)
+def _splits(names: Sequence[str], test: Collection[str]) -> dict[str, Split | None]:
+    if unknown := set(test) - set(names):
+        raise InputError(f"--test names '{min(unknown)}', which is no drive. They are {', '.join(names)}.")
+    return {name: ("test" if name in test else "train") if test else None for name in names}
+
+
+def _plan(
+    name: str,
+    split: Split | None,
+    recording: Recording,
+    calibration: Calibration | None,
+    frames: str | None,
+    settings: LabelSettings,
+    verify: bool,
+    progress: Progress,
+) -> _Plan:
+    sensors, notes = sensors_of(recording, calibration)
+    recording = narrowed(recording, sensors)
+    positions = select_frames(recording, frames)
+    faults = unusable(recording, sensors.names, settings.max_skew_s)
+    if not (usable := [position for position in positions if position not in faults]):
+        reasons = "; ".join(dict.fromkeys(faults[position] for position in positions))
+        raise InputError(f"No frame chosen of {recording.name} can be labelled: {reasons}.")
+    _check_images(recording, sensors, usable)
+    notes += _verified(recording, sensors, progress) if verify else ["The calibration was not verified."]
+    if not recording.timed:
+        notes.append("The source has no clock, so each scan was taken to be of its images' instant.")
+    table = recording.table
+    times_ns = table.times_ns[positions].tolist() if recording.timed else None
+    drive = Drive(name, sensors.calibration, table.numbers[positions].tolist(), split, times_ns)
+    return _Plan(drive, recording, sensors, notes)
+
+
+def _finish(writer: DriveWriter, notes: Sequence[str]) -> None:
+    skipped = skipped_frames(writer.receipts())
+    if sum(each["count"] for each in skipped) == sum(len(drive.frames) for drive in writer.drives.values()):
+        shutil.rmtree(writer.folder.resolve())
+        reasons = dict.fromkeys(each["reason"].rstrip(".") for each in skipped)
+        raise Refusal(f"No frame got labels: {'; '.join(list(reasons)[:5])}.")
+    writer.finish({**summarize(writer.receipts()), "skipped": skipped, "notes": list(dict.fromkeys(notes))})
 
 
 def _recipe(settings: LabelSettings) -> dict[str, object]:
@@ -109,13 +137,16 @@ def _recipe(settings: LabelSettings) -> dict[str, object]:
     return asdict(settings) | {"guide": model.name, "guide_sha256": digest}
 
 
-def _check_calibration(
-    recording: Recording, sensors: Sensors, positions: Sequence[int], verify: bool, progress: Progress
-) -> list[str]:
-    for name in sensors.pair.pair:
-        checked_picture(recording, recording[positions[0]], name, sensors.calibration.cameras[name])
-    if not verify:
-        return ["The calibration was not verified."]
+def _check_images(recording: Recording, sensors: Sensors, positions: Sequence[int]) -> None:
+    """A calibration for other images is refused on the first pair that can be read."""
+    for position in positions:
+        with suppress(DamagedItem):
+            for name in sensors.pair.pair:
+                checked_picture(recording, recording[position], name, sensors.calibration.cameras[name])
+            return
+
+
+def _verified(recording: Recording, sensors: Sensors, progress: Progress) -> list[str]:
     # A few frames alone may show too little, so the whole drive is the witness.
     found = verify_calibration(
         recording, sensors.calibration, None, sensors.pair.pair, sensors.lidar, progress

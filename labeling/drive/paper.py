@@ -42,11 +42,8 @@ def completed(single: Floats32, spacing_px: tuple[int, int]) -> Floats32:
 
 def _in_view(scan: Placed, view: View) -> Floats32:
     T = scan.T_lidar_points.astype(np.float32)
-    points, P = T[:3, :3] @ scan.points + T[:3, 3:], view.P_lidar.astype(np.float32)
-    u, v, depth = P[:, :3] @ points + P[:, 3:]
-    width, height = view.size_px
-    inside = (u > -depth) & (u < width * depth) & (v > -depth) & (v < height * depth)
-    return points[:, inside & (np.abs(points).max(axis=0, initial=0) < _REACH_M)]
+    points = T[:3, :3] @ scan.points + T[:3, 3:]
+    return points[:, view.sees(points) & (np.abs(points).max(axis=0, initial=0) < _REACH_M)]
 
 
 def _one_for_each_voxel(points: Floats32) -> Floats32:

@@ -26,7 +26,8 @@ def unusable(recording: Recording, sensors: Sequence[str], max_skew_s: float) ->
 
     def faults() -> Iterator[tuple[str, Mask]]:
         yield from ((f"{name} is missing", recording.table.members[name] == MISSING) for name in sensors)
-        yield f"the cameras are over {max_skew_s * 1000:g} ms apart", recording.agreement.skew_s > max_skew_s
+        apart = recording.agreement.skew_s > max_skew_s
+        yield f"the cameras are over {max_skew_s * 1000:g} ms apart (see --max-skew)", apart
         yield from trigger_problems(recording)
 
     return {at: reason for reason, flags in reversed(list(faults())) for at in np.flatnonzero(flags).tolist()}
@@ -42,7 +43,7 @@ def check_motion(trajectory: Trajectory, at_ns: int, keep_standing: bool) -> Non
         not keep_standing
         and speed_mps + trajectory.error_m(at_ns, at_ns) * SECOND / (2 * _STEP_NS) < STANDING_MPS
     ):
-        raise Skipped("the vehicle is standing still")
+        raise Skipped("the vehicle is standing still (see --keep-standing)")
 
 
 def check_agreement(found: Bytes) -> None:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from foundation.arrays import Floats32, Pixels
 from foundation.errors import InputError
@@ -21,6 +22,32 @@ from rig.sources.images.files import read_image
 Receipt = Mapping[str, Any]
 EXCLUDED = ".excluded"
 RANGES_M = (0, 10, 20, 30, 40, 50, 60, 80)  # the lower ends of the depths by which labels are counted
+
+
+class _Skipped(BaseModel):
+    drive: str
+    reason: str
+    count: int
+    frames: str
+
+
+class _Totals(BaseModel):
+    """What a finished job adds to dataset.json."""
+
+    frames: PositiveInt
+    labels: NonNegativeInt
+    labels_beyond_scale: NonNegativeInt
+    scan_pixels: PositiveInt
+    fates: dict[str, NonNegativeInt]
+    by_range: Annotated[list[NonNegativeInt], Field(min_length=len(RANGES_M), max_length=len(RANGES_M))]
+    skipped: list[_Skipped] = []
+    notes: list[str] = []
+
+
+class _Labelled(BaseModel, extra="allow"):
+    name: str
+    labels: NonNegativeInt
+    files: Annotated[list[str], Field(min_length=3)]  # left, right and disparity come first
 
 
 def summarize(receipts: Iterable[Receipt]) -> dict[str, Any]:
@@ -56,6 +83,19 @@ def skipped_frames(receipts: Iterable[Receipt]) -> list[dict[str, Any]]:
     ]
 
 
+def is_unfinished(folder: Path) -> bool:
+    return (folder / ours.WORK_FOLDER).is_dir()
+
+
+def _checked(model: type[BaseModel], content: object, where: str) -> dict[str, Any]:
+    try:
+        return model.model_validate(content).model_dump()
+    except ValidationError as error:
+        first = error.errors()[0]
+        fault = f"'{'.'.join(map(str, first['loc']))}': {first['msg']}" if first["loc"] else "It is no object"
+        raise InputError(f"{where} is not as it was written. {fault}. Copy the file again.") from None
+
+
 @dataclass(frozen=True)
 class LabelledDataset:
     folder: Path
@@ -64,24 +104,28 @@ class LabelledDataset:
     @classmethod
     def open(cls, folder: str | PathLike[str]) -> "LabelledDataset":
         folder = Path(folder)
+        if is_unfinished(folder):
+            raise InputError(f"{folder} is unfinished. Run its command again to complete it.")
         if not (folder / RECEIPTS).is_file():
             raise InputError(
                 f"{folder} is not a finished dataset of `stereorig label drive`: it has no {RECEIPTS}."
             )
-        return cls(folder, ours.read_manifest(folder / ours.MANIFEST).model_dump())
+        described = ours.read_manifest(path := folder / ours.MANIFEST).model_dump()
+        return cls(folder, described | _checked(_Totals, described, str(path)))
 
     def receipts(self) -> Iterator[Receipt]:
         """Of the labelled frames, in order."""
-        with (self.folder / RECEIPTS).open(encoding="utf-8-sig") as lines:
+        with (self.folder / RECEIPTS).open(encoding="utf-8-sig", errors="replace") as lines:
             for number, line in enumerate(lines, 1):
+                if not line.strip():
+                    continue
+                where = f"Line {number} of {lines.name}"
                 try:
-                    receipt = json.loads(line) if line.strip() else {}
-                except ValueError:
-                    raise InputError(
-                        f"Line {number} of {lines.name} is not JSON. Copy the file again."
-                    ) from None
-                if "files" in receipt:
-                    yield receipt
+                    receipt = json.loads(line)
+                except (ValueError, RecursionError):
+                    raise InputError(f"{where} is not JSON. Copy the file again.") from None
+                if not (isinstance(receipt, dict) and "skipped" in receipt):
+                    yield _checked(_Labelled, receipt, where)
 
     def excluded_files(self) -> set[str]:
         aside = self.folder / EXCLUDED

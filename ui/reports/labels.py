@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
+from foundation.errors import InputError
 from foundation.outputs import new_file
 from labeling.drive.overlay import overlay
 from labeling.drive.summary import RANGES_M, LabelledDataset, Receipt
@@ -22,20 +23,19 @@ _COLOUR = "#2b6cb0"
 
 def write_labels_report(dataset: LabelledDataset) -> Path:
     summary = dataset.summary
-    counts = [receipt["labels"] for receipt in dataset.receipts()]
+    if not (counts := [receipt["labels"] for receipt in dataset.receipts()]):
+        raise InputError(f"{dataset.folder} lists no labelled frame, so there is nothing to report.")
     captions = dict.fromkeys(np.linspace(0, len(counts) - 1, _EVENLY_SPACED).astype(int).tolist(), "")
     captions[int(np.argmin(counts))] = ", the fewest of all" * (len(counts) > 1)
-    points = sum(summary["fates"][fate] for fate in FATES)
+    fates = {text: summary["fates"].get(fate, 0) for fate, text in FATES.items()}
+    points = max(sum(fates.values()), 1)
     page = render(
         "labels.html",
         title=f"Labels of {', '.join(drive['name'] for drive in summary['drives'])}",
         headline=headline(summary),
         remarks=remarks(summary),
         density=embedded(_density(summary, counts)),
-        fates=[
-            (text, f"{summary['fates'][fate]:,}", f"{summary['fates'][fate] / points:.1%}")
-            for fate, text in FATES.items()
-        ],
+        fates=[(text, f"{count:,}", f"{count / points:.1%}") for text, count in fates.items()],
         skipped=summary["skipped"],
         overlays=[
             (f"{receipt['name']}: {receipt['labels']:,} labels{captions[at]}", _picture(dataset, receipt))
@@ -52,7 +52,7 @@ def _density(summary: Mapping[str, Any], counts: Sequence[int]) -> Figure:
     figure = Figure((10, 3.2), layout="constrained")
     by_range, by_frame = figure.subplots(1, 2)
     names = [*(f"{near}–{far}" for near, far in pairwise(RANGES_M)), f"{RANGES_M[-1]}+"]
-    bars = by_range.bar(names, np.divide(summary["by_range"], len(counts)), color=_COLOUR)
+    bars = by_range.bar(names, np.divide(summary["by_range"], summary["frames"]), color=_COLOUR)
     by_range.bar_label(bars, fmt="{:,.0f}", fontsize=8)
     by_range.set(xlabel="Depth (m)", ylabel="Labels a frame")
     by_range.tick_params(labelsize=9)

@@ -1,5 +1,6 @@
 """A dataset's labels in words, for the terminal, the report and the window."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,10 +18,10 @@ _MOST_REASONS, _LONGEST_LIST = 10, 70
 
 
 def headline(summary: Mapping[str, Any]) -> str:
-    frames, labels, fates = summary["frames"], summary["labels"], summary["fates"]
+    frames, labels, fates = summary["frames"], summary["labels"], Counter(summary["fates"])
     return (
         f"Labelled {frames:,} frame{'s' * (frames != 1)}: {labels / frames:,.0f} labels a frame, "
-        f"{labels / sum(fates.values()):.1%} of the pixels and {labels / summary['scan_pixels']:.1f} times those "
+        f"{labels / max(fates.total(), 1):.1%} of the pixels and {labels / summary['scan_pixels']:.1f} times those "
         f"of one scan. Geometry alone confirms {fates['kept_by_geometry']:,} labels "
         f"({fates['kept_by_geometry'] / max(labels, 1):.1%})."
     )
@@ -29,7 +30,7 @@ def headline(summary: Mapping[str, Any]) -> str:
 def remarks(summary: Mapping[str, Any]) -> list[str]:
     beyond = summary["labels_beyond_scale"]
     return summary["notes"] + [
-        f"{beyond:,} labels do not fit this layout's 16 bits, and were left out."
+        f"{beyond:,} labels are negative or too large for this layout's 16 bits, and were left out."
     ] * bool(beyond)
 
 

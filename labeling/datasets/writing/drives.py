@@ -95,7 +95,9 @@ class DriveWriter:
         name, scale = layout.frame_name(place), place.disparity_scale
         files = dict(layout.frame_files(place, replace(frame, disparity=left, right_disparity=right)))
         for stage, values in (stages or {}).items():
-            files[f"stages/{stage}/{name}.png"] = encode_disparity(storable(values, scale), ".png", scale)
+            # KITTI's layout numbers each split from 0.
+            path = f"stages/{stage}/{place.drive.split or '.'}/{name}.png"
+            files[path] = encode_disparity(storable(self._cropped(values), scale), ".png", scale)
         for path, content in files.items():
             self._put(self.folder / path, content)
         given, kept = (int(np.count_nonzero(np.isfinite(values))) for values in (frame.disparity, left))
@@ -117,7 +119,7 @@ class DriveWriter:
                     "Run the same command again to complete it."
                 )
         totals = dict.fromkeys(("frames", "skipped_frames", "labels", "labels_beyond_scale"), 0)
-        draft = self._work / RECEIPTS
+        draft = self._drafts / RECEIPTS
         with draft.open("w", encoding="utf-8") as lines:
             for receipt in self.receipts():
                 totals["skipped_frames" if "skipped" in receipt else "frames"] += 1
@@ -140,6 +142,11 @@ class DriveWriter:
     def _work(self) -> Path:
         return self.folder / ours.WORK_FOLDER
 
+    @property
+    def _drafts(self) -> Path:
+        """Of this job alone, so that a worker left over from another cannot write into its dataset."""
+        return self._work / f".drafts-{self.manifest.fingerprint[:16]}"
+
     @cached_property
     def _positions(self) -> dict[str, dict[int, int]]:
         return {
@@ -157,6 +164,15 @@ class DriveWriter:
         first = sum(len(each.frames) for each in earlier if each.split == drive.split)
         return Place(drive, position, first + position, len(drives) == 1, self.manifest.disparity_scale)
 
+    def _cropped(self, values: Floats32) -> Floats32:
+        """DrivingStereo's layout cuts off an odd last row or column."""
+        height, width = values.shape
+        return (
+            values[: height // 2 * 2, : width // 2 * 2]
+            if self.manifest.layout == drivingstereo.NAME
+            else values
+        )
+
     def _receipt(self, drive: str, number: int) -> Path:
         return self._work / drive / f"{number}.json"
 
@@ -166,7 +182,7 @@ class DriveWriter:
         return receipt
 
     def _put(self, path: Path, content: bytes) -> None:
-        draft = self._work / f"{uuid.uuid4().hex}.draft"
+        draft = self._drafts / f"{uuid.uuid4().hex}.draft"
         draft.write_bytes(content)
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(path)
@@ -210,6 +226,7 @@ def start_dataset(
             (draft / ours.MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
             for drive in drives:
                 write_files(draft, LAYOUTS[layout].drive_files(drive, len(drives) == 1))
+    writer._drafts.mkdir(exist_ok=True)
     return writer
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from foundation.arrays import Floats, Floats32
+from foundation.arrays import Floats, Floats32, Mask
 from foundation.compiled import kernel
 
 NEAREST_M = 1.0
@@ -42,6 +42,12 @@ class View:
         scratch = np.empty(_BLOCK, np.int32), np.empty(_BLOCK, np.float32)
         count = _project(points, P, *self.size_px, scale, *scratch, pixels, disparities)
         return Hits(pixels[:count], disparities[:count])
+
+    def sees(self, points: Floats32) -> Mask:
+        """Which of the points (3, N), in the LiDAR's frame, fall on the image."""
+        P = self.P_lidar.astype(np.float32)
+        (u, v, depth), (width, height) = P[:, :3] @ points + P[:, 3:], self.size_px
+        return np.asarray((u > -depth) & (u < width * depth) & (v > -depth) & (v < height * depth))
 
     def nearest(self, hits: Hits) -> Floats32:
         nearest = self.blank()

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ from scipy.spatial.transform import Rotation
 
 import stereorig
 from calibration.geometry import make_transform
+from labeling.drive.summary import LabelledDataset
 from tests.conftest import ROOT
 
 FRAMES = "52-63"
@@ -163,7 +165,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_result(kitti, whole, tmp_p
 def test_drives_are_split_by_sequence_and_frames_can_be_excluded(kitti, whole, tmp_path, layout):
     drive = stereorig.open_recording(kitti)
     drives = [replace(drive, paths=(tmp_path / name / "drive",)) for name in ("monday", "tuesday")]
-    settings = stereorig.LabelSettings(before=1, after=1)
+    settings = stereorig.LabelSettings(before=1, after=1, stages=layout != "stereorig")
     dataset = stereorig.label_drive(
         drives, tmp_path / "out", None, "59-60", settings, layout=layout, test=["tuesday_drive"], verify=False
     )
@@ -176,6 +178,11 @@ def test_drives_are_split_by_sequence_and_frames_can_be_excluded(kitti, whole, t
         assert np.nanmedian(frame.geometry().depth_m(frame.disparity())) == pytest.approx(
             reference_m, rel=0.25
         )
+
+    files = [name for receipt in dataset.receipts() for name in receipt["files"]]
+    assert len(files) == len(set(files))
+    for name in (each for each in files if each.startswith("stages")):
+        assert len(cv2.imread(tmp_path / "out" / name)) == (374 if layout == "drivingstereo" else 375)
 
     first, before = next(dataset.receipts()), contents(tmp_path / "out")
     dataset.exclude(first)
@@ -191,14 +198,53 @@ def test_drives_are_split_by_sequence_and_frames_can_be_excluded(kitti, whole, t
     assert contents(tmp_path / "out") == before
 
 
-def test_a_broken_image_costs_its_frame_alone(kitti, tmp_path):
-    shutil.copytree(kitti.parent, tmp_path / "day", copy_function=lambda old, new: Path(new).symlink_to(old))
-    image = tmp_path / "day" / kitti.name / "image_03/data/0000000060.png"
-    cut = image.read_bytes()[:5000]
-    image.unlink()
-    image.write_bytes(cut)
-    drive = stereorig.open_recording(image.parents[2])
-    summary = stereorig.label_drive(drive, tmp_path / "out", frames="59-60", verify=False).summary
-    assert summary["frames"] == 1 and "0000000060.png" in summary["skipped"][0]["reason"]
+def linked_copy(kitti, day):
+    shutil.copytree(kitti.parent, day, copy_function=lambda old, new: Path(new).symlink_to(old))
+    return day / kitti.name
+
+
+def test_a_broken_file_costs_its_frame_alone(kitti, tmp_path):
+    folder = linked_copy(kitti, tmp_path / "day")
+    for name in ("image_03/data/0000000058.png", "velodyne_points/data/0000000060.bin"):
+        cut = (folder / name).read_bytes()[:5001]
+        (folder / name).unlink()
+        (folder / name).write_bytes(cut)
+    drive = stereorig.open_recording(folder)
+    summary = stereorig.label_drive(drive, tmp_path / "out", frames="58-60", verify=False).summary
+    image, scan = summary["skipped"]
+    assert summary["frames"] == 1 and "58.png" in image["reason"] and "60.bin" in scan["reason"]
     with pytest.raises(stereorig.InputError, match="inside the source"):
-        stereorig.label_drive(drive, image.parents[2] / "labels")
+        stereorig.label_drive(drive, folder / "labels")
+
+
+def test_a_forgotten_output_does_not_cost_the_last_drive(kitti, tmp_path, cli):
+    last = linked_copy(kitti, tmp_path / "day")
+    assert "is a recording" in cli("label", "drive", kitti, last, "--overwrite", status=2).stderr
+    assert (last / "oxts").is_dir()
+
+
+def test_an_absent_scheduler_leaves_the_earlier_dataset(kitti, whole, tmp_path, monkeypatch):
+    monkeypatch.setattr("labeling.drive.cluster._PATIENCE_S", 0.2)
+    shutil.copytree(whole, out := tmp_path / "out")
+    with socket.socket() as deaf, pytest.raises(stereorig.InputError, match="No Dask scheduler"):
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        stereorig.label_drive(stereorig.open_recording(kitti), out, scheduler=address, overwrite=True)
+    assert contents(out) == contents(whole)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("dataset.json", '"scan_pixels"', '"pixels"'),
+        ("dataset.json", '"frames": 12', '"frames": 0'),
+        ("frames.jsonl", '"labels"', '"count"'),
+        ("frames.jsonl", "}\n", "}\n7\n"),
+    ],
+)
+def test_a_mistaken_edit_is_named(whole, tmp_path, name, old, new):
+    for each in ("dataset.json", "frames.jsonl"):
+        text = (whole / each).read_text()
+        (tmp_path / each).write_text(text.replace(old, new) if each == name else text)
+    with pytest.raises(stereorig.InputError, match=name):
+        list(LabelledDataset.open(tmp_path).receipts())

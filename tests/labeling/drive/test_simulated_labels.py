@@ -1,10 +1,15 @@
+import errno
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper, save
 
 import stereorig
+from calibration.geometry import make_transform
+from labeling.datasets.writing.drives import start_dataset
+from labeling.datasets.writing.labels import Drive
 from rig.recordings.recording import MISSING
 from rig.simulation.films import Film, street_journey
 from rig.simulation.world.roads import circuit_route
@@ -27,6 +32,11 @@ def labelled(recording, out, frames=str(TURNS[AT]), **settings):
         recording, out, None, frames, stereorig.LabelSettings(**settings), verify=False
     )
     return dataset, stereorig.open_dataset(out).frames
+
+
+@pytest.fixture(scope="module")
+def plain(drive, tmp_path_factory):
+    return labelled(drive, tmp_path_factory.mktemp("plain") / "out")[1][0].disparity()
 
 
 def wrong(labels, truth):
@@ -60,7 +70,7 @@ def test_fast_traffic_leaves_no_trails_in_either_view(film, drive, tmp_path):
     assert frame.depth_m()[near] == pytest.approx(frame.geometry().depth_m(frame.disparity())[near], abs=0.02)
 
 
-def test_a_guide_only_rejects(drive, tmp_path):
+def test_a_guide_only_rejects(drive, plain, tmp_path):
     left, right, out = (
         helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, channels, "h", "w"])
         for name, channels in (("left", 3), ("right", 3), ("disparity", 1))
@@ -76,11 +86,10 @@ def test_a_guide_only_rejects(drive, tmp_path):
         helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9),
         tmp_path / "40.onnx",
     )
-    ours = labelled(drive, tmp_path / "sgm")[1][0].disparity()
     dataset, (frame,) = labelled(drive, tmp_path / "net", guide=str(tmp_path / "40.onnx"))
     labels = frame.disparity()
-    both = np.isfinite(labels) & np.isfinite(ours)
-    assert both.sum() > 500 and np.array_equal(labels[both], ours[both])
+    both = np.isfinite(labels) & np.isfinite(plain)
+    assert both.sum() > 500 and np.array_equal(labels[both], plain[both])
     assert np.nanmax(np.abs(labels - 40)) < 4.5 and np.nanstd(labels) > 0.5
     assert dataset.summary["recipe"]["guide"] == "40.onnx"
 
@@ -123,6 +132,74 @@ def test_cameras_out_of_step_are_skipped_and_listed(drive, tmp_path):
     assert [int(frame.stem) for frame in frames] == [45]
     (skipped,) = dataset.summary["skipped"]
     assert skipped["frames"] == "42-44,46-53" and "over 1 ms apart" in skipped["reason"]
+
+
+def test_a_third_camera_may_keep_its_own_time(drive, plain, tmp_path):
+    side = replace(drive.cameras["left"], times_ns=drive.table.times_ns + 30_000_000)
+    members = {"side": drive.table.members["left"], **drive.table.members}
+    table = replace(drive.table, times_ns=side.times_ns, members=members)
+    _, (frame,) = labelled(
+        replace(drive, cameras={"side": side, **drive.cameras}, table=table), tmp_path / "out"
+    )
+    assert np.array_equal(frame.disparity(), plain, equal_nan=True)
+
+
+def restamped(drive, early_ns, mount, rescan):
+    """The same sweeps, with stamps that are `early_ns` sooner."""
+    lidar = drive.lidars["lidar"]
+
+    def read(index):
+        scan = lidar.read(index)
+        return rescan(replace(scan, time_ns=scan.time_ns - early_ns))
+
+    calibration = replace(drive.calibration, sensors={**drive.calibration.sensors, "lidar": mount})
+    stream = replace(lidar, times_ns=lidar.times_ns - early_ns, read=read)
+    return replace(drive, lidars={"lidar": stream}, calibration=calibration)
+
+
+def test_a_time_offset_of_a_whole_turn_finds_the_frames_own_scan(drive, plain, tmp_path):
+    mount = replace(drive.calibration.mounts["lidar"], time_offset_s=0.1)
+    early = with_scans(
+        restamped(drive, 100_000_000, mount, lambda scan: scan), [*range(1, len(TURNS)), MISSING]
+    )
+    assert np.array_equal(labelled(early, tmp_path / "out")[1][0].disparity(), plain, equal_nan=True)
+
+
+def test_a_lidar_that_faces_sideways_is_timed_where_it_crosses_the_view(drive, tmp_path):
+    turn, mount = np.float32([[0, -1, 0], [1, 0, 0], [0, 0, 1]]), drive.calibration.mounts["lidar"]
+    mount = replace(mount, T_rig_sensor=mount.T_rig_sensor @ make_transform(turn, np.zeros(3)))
+    turned = restamped(
+        drive,
+        25_000_000,
+        mount,
+        lambda scan: replace(scan, points=scan.points @ turn, offsets_s=scan.offsets_s + 0.025),
+    )
+    assert labelled(turned, tmp_path / "out")[0].summary["fates"]["kept_by_geometry"] > 0
+
+
+def test_a_second_job_is_kept_out_and_a_full_disk_is_survived(drive, plain, tmp_path, monkeypatch):
+    out, write = tmp_path / "out", Path.write_bytes
+
+    def full(path, content):
+        if path.suffix != ".draft":
+            return write(path, content)
+        with pytest.raises(stereorig.InputError, match="another stereorig"):
+            stereorig.label_drive(drive, out, overwrite=True)
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(stereorig.InputError, match="is full"):
+        patch.setattr(Path, "write_bytes", full)
+        labelled(drive, out)
+    assert np.array_equal(labelled(drive, out)[1][0].disparity(), plain, equal_nan=True)
+
+
+def test_a_worker_of_a_replaced_job_cannot_write(drive, tmp_path):
+    drives = [Drive("drive", drive.calibration, [0])]
+    old = start_dataset(tmp_path / "out", drives, recipe={"after": 1})
+    new = start_dataset(tmp_path / "out", drives, recipe={"after": 2}, overwrite=True)
+    with pytest.raises(FileNotFoundError):
+        old.skip("drive", 0, "by the old job")
+    assert new.pending("drive") == [0]
 
 
 def test_standing_still_is_skipped_unless_wanted(film, tmp_path):

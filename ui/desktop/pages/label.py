@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PyQt5.QtCore import Qt, QUrl
+from PyQt5.QtCore import QSignalBlocker, Qt, QUrl
 from PyQt5.QtGui import QDesktopServices, QShowEvent
 from PyQt5.QtWidgets import QListWidget, QListWidgetItem, QStackedWidget, QWidget
 
@@ -11,7 +11,7 @@ from foundation.errors import Cancelled, StereorigError
 from foundation.progress import Progress
 from labeling.drive.overlay import overlay
 from labeling.drive.settings import MATCHER, LabelSettings
-from labeling.drive.summary import LabelledDataset, Receipt
+from labeling.drive.summary import LabelledDataset, Receipt, is_unfinished
 from ui.desktop.pages.replay.page import ReplayPage
 from ui.desktop.shell import Shell
 from ui.desktop.views.developing import Picture, halvings
@@ -20,6 +20,7 @@ from ui.desktop.widgets.basics import button, card, choice, column, invitation, 
 from ui.reports.labels_wording import describe_labels
 
 _LAYOUTS = "stereorig", "kitti", "drivingstereo"
+_SAME_JOB = "It can be completed with the replay, range and choices that it was begun with."
 _Listing = tuple[LabelledDataset, list[Receipt], set[str]]
 
 
@@ -37,7 +38,7 @@ class LabelPage(QWidget):
         )
         self.run = button(
             "Label the replay…",
-            self._label,
+            self._choose_output,
             "Label the replay page's source, within its range",
             role="primary",
         )
@@ -79,7 +80,10 @@ class LabelPage(QWidget):
         self.run.setEnabled(self._replay.info is not None)
 
     def open(self, folder: Path) -> None:
-        self._shell.run("Opening", lambda _: _listed(LabelledDataset.open(folder)), self._present)
+        if not (is_unfinished(folder) and self._replay.info):
+            self._shell.run("Opening", lambda _: _listed(LabelledDataset.open(folder)), self._present)
+        elif self._shell.ask(f"{folder} is unfinished.", _SAME_JOB, "Go on labelling"):
+            self._label(folder)
 
     def _choose_dataset(self) -> None:
         if folder := self._shell.choose_folder("Open a dataset"):
@@ -92,10 +96,13 @@ class LabelPage(QWidget):
             self.guide.addItem(model.name, str(model))
         self.guide.setCurrentIndex(self.guide.count() - 1 if model else 0)
 
-    def _label(self) -> None:
+    def _choose_output(self) -> None:
+        if self._replay.info and (out := self._shell.choose_output("Name the dataset's folder", "dataset")):
+            self._label(out)
+
+    def _label(self, out: Path) -> None:
         info, calibration = self._replay.info, self._replay.calibration
-        if info is None or not (out := self._shell.choose_output("Name the dataset's folder", "dataset")):
-            return
+        assert info
         frames, layout = self._replay.frames, self.dataset_layout.currentText()
         settings = LabelSettings(
             guide=self.guide.currentData() or MATCHER,
@@ -112,8 +119,8 @@ class LabelPage(QWidget):
                     info.recording, out, calibration, frames, settings, layout=layout, progress=progress
                 )
             except Cancelled:
-                if out.exists():
-                    raise StereorigError(f"Cancelled. To go on, label again into {out}.") from None
+                if is_unfinished(out):  # a dialog for saving would enter that folder, and not choose it
+                    raise StereorigError(f"Cancelled. To go on, open the dataset {out}.") from None
                 raise
             write_labels_report(dataset)
             return _listed(dataset)
@@ -148,9 +155,13 @@ class LabelPage(QWidget):
 
     def _ticked(self, item: QListWidgetItem) -> None:
         assert self.dataset
-        self.dataset.exclude(
-            self._receipts[self.frames.row(item)], item.checkState() != Qt.CheckState.Checked
-        )
+        excluded = item.checkState() != Qt.CheckState.Checked
+        try:
+            self.dataset.exclude(self._receipts[self.frames.row(item)], excluded)
+        except (OSError, StereorigError) as error:
+            with QSignalBlocker(self.frames):
+                item.setCheckState(Qt.CheckState.Checked if excluded else Qt.CheckState.Unchecked)
+            self._shell.report(error)
 
     def _report(self) -> None:
         from ui.reports.labels import write_labels_report
