@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import fdtri
 
 from calibration.geometry import invert, steps_of
-from calibration.least_squares.problem import Unknowns
+from calibration.least_squares.problem import POSE, Unknowns
 from calibration.least_squares.solver import solve
 from calibration.mounting.board.evidence import BoardEvidence, disagreements_m
 from calibration.mounting.board.residuals import range_bias_block
@@ -87,4 +88,7 @@ def _ranges_contradict(evidence: BoardEvidence) -> bool:
         np.sqrt(np.mean(np.square(list(disagreements_m(each)["plane"].values()))))
         for each in (evidence, alone)
     )
-    return bool(together_m > max(_CONFLICT * alone_m, _LEAST_CONFLICT_M))
+    # Among many poses a smaller rise is already beyond chance (an F test, on three numbers a pose).
+    spare = 3 * len(evidence.ranges) - POSE
+    by_chance = np.sqrt(1 + POSE / spare * fdtri(POSE, spare, 0.99))
+    return bool(together_m > max(min(_CONFLICT, by_chance) * alone_m, _LEAST_CONFLICT_M))

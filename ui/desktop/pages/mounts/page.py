@@ -26,8 +26,6 @@ from ui.desktop.views.camera_grid import CameraGrid
 from ui.desktop.widgets.basics import ElidedLabel, button, card, choice, column, label, row, slot, toggle
 from ui.desktop.widgets.statuses import StatusList, Symbol
 
-_OWN = "the source's"
-
 
 class MountsPage(QWidget):
     def __init__(
@@ -40,7 +38,10 @@ class MountsPage(QWidget):
         self._described: Recording | None = None
         self._base: Calibration | None = None  # before the nudges
         self._earlier: Calibration | None = None  # before the last job
-        self._origin = _OWN
+        self._origin, self._follows = (
+            "",
+            True,
+        )  # until a job, a file or a nudge gives another, it is the source's
         self._reported: tuple[MountResult, Recording] | None = None
         self.outcome: Outcome | None = None
         self.tasks, self.nudges = TaskBar(shell, self._run, self._refresh), Nudges(self._nudged)
@@ -55,16 +56,17 @@ class MountsPage(QWidget):
         self.camera = choice([], "Which camera to show", self._refresh)
         self.slider, self._frame = QSlider(Qt.Orientation.Horizontal), label(role="faint")
         self.slider.valueChanged.connect(slot(self._refresh))
-        self.problem, self._about = ElidedLabel(role="faint"), label(role="faint", wrap=True)
+        self.problem, self._about = ElidedLabel(role="faint"), ElidedLabel(role="faint")
         self.tabs = QTabWidget()
         self.tabs.addTab(self.nudges, "Nudge")
         self.tabs.addTab(self.facts, "Result")
         self._report_button = button("Report…", self._report, "Write the last job's evidence as a web page")
         self._revert = button(
-            "Revert", lambda: self._work_on(None, _OWN), "Go back to the source's calibration"
+            "Revert", partial(self._work_on, None, ""), "Go back to the source's calibration"
         )
         side = card(
-            row((self._about, 1), button("Open…", self._open, "Work on another calibration"), self._revert),
+            self._about,
+            row(button("Open…", self._open, "Work on another calibration"), self._revert, None),
             (self.tabs, 1),
             row((self.saving, 1), self._report_button),
         )
@@ -132,10 +134,10 @@ class MountsPage(QWidget):
         self.before.setEnabled(earlier is not None)
         self.saving.calibration = self.calibration
         self.saving.setEnabled(self.calibration is not None)
-        self._revert.setEnabled(self._origin != _OWN or self.nudges.any)
+        self._revert.setEnabled(not self._follows or self.nudges.any)
         self._report_button.setEnabled(self._reported is not None)
-        origin = self._origin + ", nudged" * self.nudges.any if self._base else "none"
-        self._about.setText(f"Calibration: {origin}")
+        origin = self._origin + ", nudged" * self.nudges.any
+        self._about.setText(f"Calibration {origin}" if self._base else "No calibration")
         if recording is None or not recording.cameras:
             nothing: Pictures = {
                 "": "Open a recording or a rig." if recording is None else "The source has no camera."
@@ -151,12 +153,12 @@ class MountsPage(QWidget):
         )
 
     def _follow_source(self, recording: Recording | None, live: bool) -> None:
-        """Until a job or a file has given another, the calibration is the source's."""
         own = self._replay.calibration
         if live:
             own = self._link.calibration or (recording.calibration if recording is not None else None)
-        if self._origin == _OWN and own is not self._base and not self.nudges.any:
+        if self._follows and own is not self._base and not self.nudges.any:
             self._base = own
+            self._origin = f"of {Path(recording.name).name}" if recording is not None else "of the rig"
             self.nudges.start_from(own)
         names = list(recording.cameras) if recording is not None else []
         for control in (self.camera, self.slider):
@@ -179,6 +181,7 @@ class MountsPage(QWidget):
         self, calibration: Calibration | None, origin: str, earlier: Calibration | None = None
     ) -> None:
         self._base, self._origin, self._earlier = calibration, origin, earlier
+        self._follows = calibration is None
         self.outcome = self._reported = None
         self.nudges.start_from(calibration)
         self.before.setChecked(False)
@@ -191,7 +194,7 @@ class MountsPage(QWidget):
             calibration: Calibration | None = load_calibration(path)
             if self._replayed is not None and not self.live.isChecked():
                 calibration = calibration_for(self._replayed, calibration)[0]
-            self._work_on(calibration, path.name)
+            self._work_on(calibration, f"from {path.name}")
 
     def _run(self) -> None:
         if (recording := self._replayed) is not None:
@@ -205,7 +208,7 @@ class MountsPage(QWidget):
         result = outcome if isinstance(outcome, MountResult) else outcome.result
         found = outcome.calibration if isinstance(outcome, MountResult) else outcome.corrected
         if found and result:
-            self._work_on(found, f"from {task.title}", result.start)
+            self._work_on(found, f"as found by {task.title}", result.start)
         self.outcome, self._reported = outcome, (result, recording) if result else None
         self._symbol.name, text = wording.headline(outcome)
         self.verdict.setText(text)
