@@ -35,6 +35,11 @@ class Warp:
         return self._map is not None
 
     @property
+    def source_map(self) -> tuple[Floats32, Floats32] | None:
+        """For each rectified pixel, the real one's x and y. None if they are the same."""
+        return self._map
+
+    @property
     def blank_share(self) -> float:
         """Of the rectified image, which is black where the camera does not see."""
         if self._map is None:

@@ -15,12 +15,14 @@ from ui.cli.commands import (
     calibrate_joint,
     calibrate_lidar,
     calibrate_projector,
+    capture,
     convert,
     evaluate,
     export,
     gui,
     info,
     label,
+    label_scene,
     match,
     record,
     rectify,
@@ -44,6 +46,8 @@ app.command()(simulate.demo)
 app.command()(record.init)
 app.command()(record.check)
 app.command()(record.record)
+app.command()(capture.projectors)
+app.command()(capture.capture)
 app.command()(simulate.simulate)
 app.command()(info.info)
 app.command()(info.repair)
@@ -58,6 +62,8 @@ app.command()(verify.verify)
 app.command()(convert.convert)
 app.command()(rectify.rectify)
 app.command()(match.match)
+label.app.command("scene")(label_scene.label_scene)
+label.app.command("apply-edits")(label_scene.apply_edits)
 app.add_typer(label.app, name="label")
 app.command()(train.train)
 app.command()(evaluate.evaluate)

@@ -5,8 +5,9 @@ view = lab.view("left", Arrangement(painted=True))  # casts the rays: keep it
 frame = raw_frame(view.light(LIGHTINGS["dark"], {"top": pattern}), "rggb", 8, 1.0, (0,))
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from zlib import crc32
 
 import numpy as np
 
@@ -16,9 +17,11 @@ from calibration.calibration import Calibration, Rectification
 from calibration.cameras import Camera
 from calibration.geometry import invert, make_transform, motions
 from calibration.rectification import ideal_camera
-from foundation.arrays import Floats, Floats32, Integers, Mask
+from drivers.projector.patterns import random_texture, texture_cell_px
+from foundation.arrays import Floats, Floats32, Integers, Mask, Pixels
 from rig.simulation.world.casting.camera import CameraCaster
 from rig.simulation.world.casting.projection import Lighting, LitView, moment_of
+from rig.simulation.world.casting.sensor import raw_frame
 from rig.simulation.world.casting.stage import Moment
 from rig.simulation.world.casting.surfaces import surfaces_at
 from rig.simulation.world.casting.tracing import Rays, trace
@@ -102,6 +105,20 @@ class Lab:
     def view(self, camera_name: str, arrangement: Arrangement) -> LitView:
         camera = _placed(self.calibration.cameras[camera_name], arrangement)
         return LitView(camera, list(self.exhibits(arrangement).values()), self.projectors)
+
+    def textured_frames(self, camera_name: str, count: int) -> Iterator[Pixels]:
+        """Raw RGGB frames of the painted still life in the dark, each under new textures."""
+        view = self.view(camera_name, Arrangement(painted=True))
+        focal_px = next(iter(self.calibration.cameras.values())).K[0, 0]
+        for number in range(count):
+            patterns = {
+                name: random_texture(
+                    each.size_px, 100 * number + place, texture_cell_px(focal_px / each.K[0, 0])
+                )
+                for place, (name, each) in enumerate(self.projectors.items())
+            }
+            seed = crc32(camera_name.encode()), number
+            yield raw_frame(view.light(LIGHTINGS["dark"], patterns), "rggb", 8, 1.0, seed)
 
     def exhibits(self, arrangement: Arrangement) -> dict[str, Exhibit]:
         if arrangement.board_pose is not None:
