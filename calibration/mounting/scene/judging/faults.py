@@ -9,9 +9,10 @@ from calibration.calibration import Calibration
 from calibration.mounting.scene.evidence import SceneEvidence, SceneFit
 from calibration.mounting.scene.judging.departures import Departure, read_departures
 from calibration.mounting.scene.judging.tolerances import Tolerance, tolerance_for
+from calibration.mounting.scene.judging.trust import misfit_rad
 from calibration.mounting.scene.observations import nearness
 
-_ROUGH_ROWS_PX = 1.0  # of the working images
+_MOST_MISFIT_PX = 1.2  # of the working images. KITTI's is 0.3.
 _MOST_BEHIND = 0.6  # of the corners
 _BEHIND_RAD = np.radians(0.2)  # a disparity below zero
 _PARTS_EXCESS = 1.5  # times the tolerance, since a few frames are noisier than all
@@ -27,11 +28,11 @@ def faults_of(evidence: SceneEvidence, given: Calibration, solved: SceneFit) -> 
     )  # parts of a drive share no errors
     if apart := _frames_apart(evidence, solved, tolerance):
         yield f"'{first}' and '{second}' turned against each other on the way, by frame {apart[0]}. {_IN_PARTS}"
-    if (rows_px := solved.fit.noises[0]) > _ROUGH_ROWS_PX:
-        own_px = rows_px * given.cameras[first].K[0, 0] / evidence.focal_px
+    if (misfit_px := max(solved.fit.noises[0], misfit_rad(solved) * evidence.focal_px)) > _MOST_MISFIT_PX:
+        own_px = misfit_px * given.cameras[first].K[0, 0] / evidence.focal_px
         yield (
-            f"However '{first}' and '{second}' are turned, their rows stay {own_px:.1f} px apart. A lens has "
-            "changed, or the calibration is another rig's. Run `stereorig calibrate cameras`."
+            f"However they are turned, the sensors disagree by {own_px:.1f} px. A lens has changed, or the "
+            "calibration or the laser table is another rig's. Run `stereorig calibrate cameras`."
         )
     if _share_behind(evidence, solved.calibration) > _MOST_BEHIND:
         yield f"Most disparities of '{first}' and '{second}' are negative. The two seem to be swapped."

@@ -117,15 +117,13 @@ def judge(evidence: SceneEvidence, given: Calibration) -> Verification:
     solved = evidence.solve(given)
     tolerance = tolerance_for(given, evidence, solved)
     frames = [evidence.shots[view].frame for view in evidence.views]
-    if fault := next(faults_of(evidence, given, solved), None):
+    reading, either = blame(evidence, given, read_departures(evidence, given, solved, tolerance), tolerance)
+    scores = residuals(evidence, given, reading.solved.calibration, leave_out=False)
+    if fault := next(faults_of(evidence, given, reading.solved), None):
         unsure = cannot_tell(names, "No single turn or shift would put it right.")
-        scores = residuals(evidence, given, solved.calibration, leave_out=False)
         return replace(unsure, faults=[fault], residuals=scores, frames=frames, tolerance=tolerance)
-    first = read_departures(evidence, given, solved, tolerance)
-    reading, either = blame(evidence, given, first, tolerance)
     sensors = {name: _sensor_verdict(evidence, reading, name, either) for name in names}
     moved = [name for name in reading.moved if sensors[name].verdict == "moved"]
-    scores = residuals(evidence, given, reading.solved.calibration, leave_out=False)
     after = corrected(given, reading, moved, tolerance)
     notes = list(_notes(evidence, given, after))
     verification = Verification(sensors, (), scores, frames, tolerance, None, notes)
