@@ -35,11 +35,11 @@ def decode_corners(
     found: Detection, white: Pixels, black: Pixels, codes: Iterator[Pixels], size_px: tuple[int, int]
 ) -> DecodedCorners:
     """Pictures are grey. `codes` has column bits from the coarsest, each with its inverse, then row bits."""
-    spacing_px = np.median(KDTree(found.pixels).query(found.pixels, 2)[0][:, 1])
+    spacing_px = np.median(KDTree(found.pixels).query(found.pixels, [2])[0])
     reach = int(np.clip(_REACH * spacing_px, *_REACH_PX))
     offsets = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1).T
     places = np.rint(found.pixels).astype(np.int64)[:, None] + offsets
-    inside = ((places >= 0) & (places < white.shape[::-1])).all(axis=2)
+    inside = np.asarray(((places >= 0) & (places < white.shape[::-1])).all(axis=2))
     x, y = (places * inside[..., None]).transpose(2, 0, 1)
 
     def patches(picture: Pixels) -> Floats32:

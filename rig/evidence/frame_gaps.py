@@ -23,7 +23,7 @@ def frame_gaps(journal: Journal, events: Circumstances) -> Iterator[Gap]:
     slots, firsts = np.unique(frames["slot"], return_index=True)
     set_ns = frames["time_ns"][firsts]
     owed_ns = np.sort(np.concatenate([set_ns, _unanswered(np.sort(set_ns), journal.triggers, period_ns)]))
-    owed_ns = _filled(owed_ns, period_ns, events)
+    owed_ns = owed_ns if journal.manifest.single_shots else _filled(owed_ns, period_ns, events)
     skipped = _near(owed_ns, journal.triggers["time_ns"][journal.triggers["sent"] == 0], 1)
     for name, stamps in cameras.items():
         places = np.searchsorted(owed_ns, set_ns[np.searchsorted(slots, stamps["slot"])])

@@ -69,7 +69,8 @@ def judge(recording: Recording) -> list[Interval]:
 
 def _holes(recording: Recording) -> Mask:
     steps_ns = np.diff(recording.table.times_ns)
-    if not recording.timed or not len(steps_ns):
+    single_shots = recording.journal and recording.journal.manifest.single_shots
+    if not recording.timed or single_shots or not len(steps_ns):
         return np.zeros(len(steps_ns), bool)
     return steps_ns > LONGEST_STEP * np.median(steps_ns)
 

@@ -52,7 +52,7 @@ def repair_recording(path: Path | str, progress: Progress = no_progress) -> Repa
             set_aside += _rewrite(segment, endings.get(segment.path))
         for file in set(broken) - {segment.path for segment in mendable}:
             set_aside.append(file.rename(_unused_name(file)))
-        metadata, text = folder / METADATA_FILE, bag_metadata([_bag_file(segment) for segment in segments])
+        metadata, text = folder / METADATA_FILE, bag_metadata([bag_file(segment) for segment in segments])
         if path.is_dir() and not (metadata.exists() and metadata.read_bytes() == text.encode()):
             replace_text(metadata, text)
         sync_folder(folder)
@@ -125,7 +125,7 @@ def _unused_name(path: Path) -> Path:
     return next(name for name in names if not name.exists())
 
 
-def _bag_file(segment: Segment) -> BagFile:
+def bag_file(segment: Segment) -> BagFile:
     span_ns, counts = message_counts(segment.path)
     topics = enumerate(segment.manifest.topics, start=1)
     return BagFile(segment.path.name, span_ns, {(t, topic_schema(t).name, ""): counts[n] for n, t in topics})

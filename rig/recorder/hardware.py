@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+from calibration.calibration import Calibration
 from drivers.basler.transport import PylonTransport, Transport
 from drivers.links import Link, SerialLink, UdpLink
 from drivers.oxts import framing
@@ -27,6 +28,7 @@ Step = Callable[[], int]
 class Hardware:
     def __init__(self) -> None:
         self.disk = Disk()
+        self.calibration: Calibration | None = None  # that it came with, for a rig file that names none
         # By task. A fault of our own in one of them is no reason to end a drive, so it is called again.
         self.crashes: deque[tuple[str, Exception]] = deque(maxlen=100)
         self._threads: list[threading.Thread] = []

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import Counter, deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from drivers.links import Arrivals
 from drivers.velodyne.packets import Packets
@@ -45,6 +45,7 @@ class Intake:
         self.lost: Counter[str] = Counter()  # packets or samples
         self.sets = self.incomplete_sets = self.dropped_sets = self.skipped_triggers = 0
         self.recent_events: deque[Event] = deque(maxlen=100)
+        self.on_frame: Callable[[str, FrameStamp, Pixels], None] | None = None  # for each, kept or not
         self._cameras, self._clock, self._storage = cameras, clock, storage
         self._period_ns = trigger.period_ns
         self._matcher = FrameMatcher(trigger.period_ns, None if trigger.mode == "software" else WIRED_SKEW_NS)
@@ -59,6 +60,8 @@ class Intake:
         with self._lock:
             self.expected_ns = max(self.expected_ns, start_ns)
             slot = self._matcher.place(camera, start_ns)
+            if self.on_frame:
+                self.on_frame(camera, stamp._replace(slot=slot.number), pixels)
             opens = len(slot.members) == 1
             if opens and self.start_ns <= start_ns < self.end_ns:
                 self._admit(slot.number, start_ns)

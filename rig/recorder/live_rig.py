@@ -3,7 +3,7 @@
 import math
 import threading
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from calibration.calibration import Calibration
 from calibration.files import calibration_to_json, load_calibration
 from drivers.oxts.layout import FALLING_EDGE_CHANNEL, RISING_EDGE_CHANNEL
 from foundation.timescales import MILLISECOND, SECOND
+from rig.mcap.bag_metadata import BagFile
 from rig.recorder.clock_watch import ClockWatch
 from rig.recorder.exposure import SharedExposure
 from rig.recorder.hardware import Hardware, Step
@@ -41,7 +42,7 @@ class LiveRig:
     def __init__(self, rig: Rig, hardware: Hardware, previewing: bool = False) -> None:
         """`previewing` is for a rig that may run for long before it is recorded."""
         self.rig, self.hardware = rig, hardware
-        self.calibration = load_calibration(rig.calibration) if rig.calibration else None
+        self.calibration = load_calibration(rig.calibration) if rig.calibration else hardware.calibration
         self.clock = clock = RigClock(hardware.monotonic_ns, hardware.wall_ns())
         self.storage = Storage(
             rig.recording, LEAST_QUEUE_BYTES, hardware.disk, lambda: self.description, hardware.monotonic_ns
@@ -149,6 +150,14 @@ class LiveRig:
         intake.end_ns = math.inf if seconds is None else start_ns + round(seconds * SECOND)
         intake.most_sets = frames or math.inf
         return start_ns
+
+    def begin_shots(self, folder: Path, resumed_id: str | None, finished: Sequence[BagFile]) -> None:
+        """Start a recording that gets only the sets that are put to `storage`, or add to one."""
+        self._manifest = replace(self._manifest, id=resumed_id or self._manifest.id, single_shots=True)
+        self._described = None
+        self.storage.writer = RecordingWriter(folder, *self.description, self.hardware.disk, finished)
+        self.intake.accepting = True
+        self.intake.note("started", "", "Recording resumed." if finished else "Recording started.")
 
     def end(self, reason: str, fault: bool) -> None:
         self.intake.end()

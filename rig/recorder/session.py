@@ -66,7 +66,7 @@ def record_with(
             raise DeviceError(_no_go_text(check)) if any(f.absent for f in check.failures) else NoGo(check)
         check_request(rig, out, seconds, frames, overwrite)
         if out.exists():
-            _delete_recording(out)
+            delete_recording(out)
         start_ns, reason = record_live(live, check, out, seconds, frames, controls)
     failure = live.storage.failure
     return RecordResult(out, _status(live, start_ns), failure or reason, not failure, check)
@@ -99,7 +99,7 @@ def check_request(rig: Rig, out: Path, seconds: float | None, frames: int | None
     refuse_if_recording(out)
 
 
-def _delete_recording(folder: Path) -> None:
+def delete_recording(folder: Path) -> None:
     """People keep calibrations, notes and other recordings beside the segments."""
     remains = folder.glob("segment_*.unreadable*")
     for path in (*segment_paths(folder), *remains, folder / METADATA_FILE, folder / LOG_FILE):

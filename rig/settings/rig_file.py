@@ -177,6 +177,8 @@ def _conflict(rig: Rig) -> str | None:
     for fault in rig.simulation.faults if rig.simulation else ():
         if fault.sensor not in (None, *rig.cameras, *rig.lidars, *rig.imus, *rig.projectors):
             return f"a simulated fault names the sensor {fault.sensor}, which the rig does not have"
+    if rig.simulation and rig.simulation.scene == "lab" and (rig.lidars or rig.imus):
+        return 'the simulated lab has no LiDAR or IMU. Remove them, or use scene = "board"'
     if conflict := _projector_conflict(rig):
         return conflict
     if not rig.cameras:

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Mapping
 
 from drivers.basler.transport import Transport
+from drivers.projector.pjlink import PjLink
+from drivers.projector.windows import Windows
 from foundation.timescales import MILLISECOND, SECOND
 from rig.recorder.hardware import Hardware, Step
-from rig.settings.sections import FaultKind
+from rig.settings.sections import FaultKind, ProjectorSection
 from rig.simulation.devices.camera import CameraBody, Shot
 from rig.simulation.devices.oxts import SimulatedOxts
+from rig.simulation.devices.projectors import SimulatedProjectors
 from rig.simulation.devices.pylon_stand_in import SimulatedTransport
 from rig.simulation.devices.velodyne import SimulatedVelodyne
 from rig.simulation.devices.wire import Wire
@@ -35,6 +38,7 @@ class SimulatedHardware(Hardware):
             )
             for name in layouts(scenario.rig)
         }
+        self.projectors = SimulatedProjectors(scenario, self.bodies, self.true_ns)
 
     def true_ns(self) -> int:
         return self.scenario.true_ns(self.monotonic_ns())
@@ -53,6 +57,12 @@ class SimulatedHardware(Hardware):
         if kind == "emulator":
             return super().transport(kind)
         return SimulatedTransport(list(self.bodies.values()), lambda *shot: self.footage.photograph(*shot))
+
+    def open_windows(self) -> Windows:
+        return self.projectors
+
+    def pjlink(self, name: str, section: ProjectorSection) -> PjLink | None:
+        return self.projectors.link(name) if section.pjlink else None
 
     def with_stalls(self, tasks: Mapping[str, Step]) -> dict[str, Step]:
         def stalled(step: Step, kind: FaultKind) -> Step:

@@ -38,6 +38,10 @@ def settings_of(rig: Rig) -> SimulationSection:
 def rig_truth(rig: Rig) -> Calibration:
     """Further LiDARs and IMUs sit where the first does."""
     sizes = {name: (layout.width, layout.height) for name, layout in layouts(rig).items()}
+    if settings_of(rig).scene == "lab":
+        from rig.simulation.world.lab import make_lab  # numba stays out of a live recorder's process
+
+        return make_lab(sizes, {}, settings_of(rig).seed).calibration
     lidar, imu = next(iter(rig.lidars), None), next(iter(rig.imus), None)
     sensors = true_calibration(sizes, lidar, imu, settings_of(rig).seed).sensors
     twins = {name: sensors[next(iter(group))] for group in (rig.lidars, rig.imus) for name in group}

@@ -19,6 +19,7 @@ from rig.settings.rig_file import Rig
 from rig.simulation.footage import RenderedFootage
 from rig.simulation.scenario import layouts, settings_of
 from rig.simulation.virtual import VirtualHardware
+from rig.simulation.world import lab
 from rig.simulation.world.mounts import BOARD_SPEC
 
 
@@ -81,7 +82,7 @@ def _motion(
         "version": 1,
         "scene": scene.name,
         "seed": scene.seed,
-        "board": BOARD_SPEC if scene.name == "board" else None,
+        "board": {"board": BOARD_SPEC, "lab": lab.BOARD_SPEC}.get(scene.name),
         "start_ns": start_ns,
         "sensors": {
             name: {

@@ -67,6 +67,7 @@ class Manifest:
     imus: list[str]
     simulated: bool = False
     overridden: list[str] = field(default_factory=list)  # failed checks that the operator chose to pass over
+    single_shots: bool = False  # a capture, which keeps only chosen sets and owes no others
     segment: int = 0
     utc_ahead_ns: int = 0  # where it differs between segments, the later one knew UTC better
     version: int = VERSION

@@ -41,11 +41,19 @@ def image_compactor(images: str) -> Callable[[Pixels, bool], Sequence[Buffer]] |
 class RecordingWriter:
     """Takes instants on the recorder's timeline. `sync` may be called from a second thread."""
 
-    def __init__(self, folder: Path, manifest: Manifest, files: Mapping[str, bytes], disk: Disk) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        manifest: Manifest,
+        files: Mapping[str, bytes],
+        disk: Disk,
+        finished: Sequence[BagFile] = (),
+    ) -> None:
+        """`finished` has the segments that the folder holds already."""
         self.folder = folder
         self._manifest, self._files, self._disk = manifest, files, disk
         self._compact = image_compactor(manifest.images)
-        self._finished: list[BagFile] = []
+        self._finished = list(finished)
         self._finished_bytes = 0
         folder.mkdir(parents=True, exist_ok=True)
         self._occupancy = occupy(folder)

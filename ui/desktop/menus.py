@@ -17,6 +17,9 @@ Ctrl+R\tRecord or stop
 M, 1, 2, 3\tMarker; scene starts; scene ends; discard
 Esc\tAcknowledge a fault
 
+Capture
+Space\tTake the shot
+
 Replay
 Space\tPlay or pause
 Left, Right\tStep; with Shift, by ten

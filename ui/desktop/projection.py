@@ -64,7 +64,7 @@ def _serve() -> NoReturn:
 
     sys.excepthook = fail
     application.screenRemoved.connect(unplug)
-    notifier = QSocketNotifier(0, QSocketNotifier.Type.Read)  # type: ignore[call-overload]
+    notifier = QSocketNotifier(0, QSocketNotifier.Type.Read)  # type: ignore[arg-type]
     notifier.activated.connect(lambda _: obey())
     os._exit(application.exec())
 

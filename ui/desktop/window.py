@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from calibration.calibration import Calibration
     from rig.remote.client import Recorder
     from ui.desktop.pages.calibrate.page import CalibratePage
+    from ui.desktop.pages.capture.page import CapturePage
     from ui.desktop.pages.label import LabelPage
     from ui.desktop.pages.live.link import LiveLink
     from ui.desktop.pages.live.page import LivePage
@@ -36,6 +37,7 @@ PAGES = {
     "setup": "Set up",
     "live": "Live",
     "calibrate": "Calibrate",
+    "capture": "Capture",
     "replay": "Replay",
     "mounts": "Mounts",
     "label": "Label",
@@ -102,6 +104,12 @@ class MainWindow(QMainWindow):
         from ui.desktop.pages.calibrate.page import CalibratePage
 
         return CalibratePage(self.shell, self.link, self.replay, partial(self.open_rig, afresh=True))
+
+    @cached_property
+    def capture(self) -> CapturePage:
+        from ui.desktop.pages.capture.page import CapturePage
+
+        return CapturePage(self.shell, self.link, self.close_rig, self.open_path)
 
     @cached_property
     def replay(self) -> ReplayPage:
@@ -265,6 +273,8 @@ class MainWindow(QMainWindow):
             for job in self.shell.jobs.running:
                 job.cancel()
                 job.thread.join(5)  # so that it removes what it has half written
+            if "capture" in vars(self):
+                self.capture.end()
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
         if event and _dropped(event):

@@ -45,9 +45,12 @@ def check_sensors(live: LiveRig) -> list[Finding]:
 
 
 def check_live(
-    live: LiveRig, folder: Path, progress: Progress = no_progress, hurried: Callable[[], bool] = lambda: False
+    live: LiveRig,
+    folder: Path | None,
+    progress: Progress = no_progress,
+    hurried: Callable[[], bool] = lambda: False,
 ) -> CheckResult:
-    """Once `hurried()`, it waits for no sensor."""
+    """Once `hurried()`, it waits for no sensor. With no `folder`, no disk is checked."""
     hardware = live.hardware
     started_ns = hardware.monotonic_ns()
     while True:
@@ -61,4 +64,5 @@ def check_live(
             break
         progress("Waiting for the sensors", int(waited_s), int(patience_s) + 1)
     progress("Waiting for the sensors", 1, 1)
-    return CheckResult((*findings, *check_roles(live), *check_calibration(live), *check_disk(live, folder)))
+    disk = check_disk(live, folder) if folder else ()
+    return CheckResult((*findings, *check_roles(live), *check_calibration(live), *disk))

@@ -12,7 +12,8 @@ from rig.simulation.world.casting.camera import CameraCaster
 from rig.simulation.world.casting.lidar import lidar_returns
 from rig.simulation.world.casting.sensor import raw_frame
 from rig.simulation.world.casting.stage import Stage
-from rig.simulation.world.mounts import T_vehicle_rig
+from rig.simulation.world.lab import LIGHTINGS, Arrangement, Lab
+from rig.simulation.world.mounts import BOARD_HOLD_S, T_vehicle_rig
 from rig.simulation.world.route import check_scene_name, vehicle_motion
 from rig.simulation.world.scenery.board import board_scenery
 from rig.simulation.world.scenery.solids import Scenery
@@ -44,8 +45,10 @@ class Scene:
         """The raw frame: uint8, or the low bits of uint16. `bayer` names the top left 2 x 2 pixels."""
         T_world_camera = self.T_world_sensor(camera_name, time_s)[0]
         light = self._casters[camera_name].light(self._stage.at(time_s), self._stage.daylight, T_world_camera)
-        noise_seed = self.seed, crc32(camera_name.encode()), round(time_s * 1e6) % 2**64
-        return raw_frame(light, bayer, bits, brightness, noise_seed)
+        return raw_frame(light, bayer, bits, brightness, self._noise_seed(camera_name, time_s))
+
+    def _noise_seed(self, camera_name: str, time_s: float) -> tuple[int, int, int]:
+        return self.seed, crc32(camera_name.encode()), round(time_s * 1e6) % 2**64
 
     def depth(self, camera_name: str, time_s: float) -> Floats32:
         """Metres along the optical axis at each pixel's centre; NaN for the sky."""
@@ -64,8 +67,29 @@ class Scene:
         return lidar_returns(self._stage, partial(self.T_world_sensor, lidar_name), *rays)
 
 
+class LabScene(Scene):
+    """The lab outside a capture: the projectors are off, and the rig is shown a board in pose after pose."""
+
+    def __init__(self, calibration: Calibration, seed: int) -> None:
+        self.name, self.calibration, self.seed = "lab", calibration, seed
+
+    def T_world_sensor(self, name: str, times_s: ArrayLike) -> Floats:
+        return np.tile(self.calibration.sensors[name].T_rig_sensor, (np.size(times_s), 1, 1))
+
+    def photograph(
+        self, camera_name: str, time_s: float, bayer: str | None, bits: int, brightness: float = 1.0
+    ) -> Pixels:
+        view = Lab(self.calibration, {}).view(
+            camera_name, Arrangement(board_pose=round(time_s / BOARD_HOLD_S))
+        )
+        light = view.light(LIGHTINGS["ceiling"], {})
+        return raw_frame(light, bayer, bits, brightness, self._noise_seed(camera_name, time_s))
+
+
 def make_scene(name: str, calibration: Calibration, seed: int) -> Scene:
-    """`name` is "street" or "board"."""
+    """`name` is "street", "board" or "lab"."""
+    if name == "lab":
+        return LabScene(calibration, seed)
     check_scene_name(name)
     return Scene(
         name, street(seed) if name == "street" else board_scenery(calibration, seed), calibration, seed

@@ -1,0 +1,1 @@
+"""Capturing a lab scene, step by step."""
