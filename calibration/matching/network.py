@@ -1,10 +1,11 @@
-"""A user's own stereo network, from an ONNX file, in the matcher's place."""
+"""A user's own networks, from ONNX files: feeding them images, and a stereo one in the matcher's place."""
 
 import os
 import re
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import cv2
 import numpy as np
@@ -13,6 +14,8 @@ from calibration.matching.pairs import Match, at_one_size, check_range, eight_bi
 from foundation.arrays import Floats32, Pixels
 from foundation.errors import InputError
 
+Size = tuple[int, int]
+"""Height and width."""
 SCALINGS = {
     "0-255": (0.0, 1.0),
     "0-1": (0.0, 255.0),
@@ -26,10 +29,13 @@ _STRIDE = 32  # of the coarsest features in RAFT-Stereo and its descendants
 _SLACK_PX = 1  # a network gives the sky as slightly below zero
 
 
-class StereoNetwork:
-    """Load once, and `match` from any number of threads."""
+class ImageNetwork:
+    """What networks that take one image, or a pair, have in common: how the images get into them."""
 
-    def __init__(self, path: str | PathLike[str], scaling: str = "0-255", threads: int | None = None) -> None:
+    _IMAGES: ClassVar[int]
+    _WANTED_INPUTS: ClassVar[str]
+
+    def __init__(self, path: str | PathLike[str], scaling: str, threads: int | None = None) -> None:
         if scaling not in SCALINGS:
             raise InputError(f"There is no input scaling {scaling!r}. Choose from {', '.join(SCALINGS)}.")
         self.path, self._scaling = Path(path), scaling
@@ -38,38 +44,30 @@ class StereoNetwork:
         self._inputs = sorted(self._session.get_inputs(), key=lambda given: _is_right(given.name))
         self._channels_first, self._channels, self._fixed_size = self._layout()
 
-    def match(
-        self, left: Pixels, right: Pixels, max_disparity: float | None = None, min_disparity: float = 0
-    ) -> Match:
-        """As `stereo.match`. The range cannot steer a network: what falls outside it is unknown."""
-        pair = at_one_size(left, right)
-        check_range(min_disparity, max_disparity, left.shape[1])
-        own_size = pair[0].shape[:2]
-        height, width = (fixed or own for fixed, own in zip(self._fixed_size, own_size, strict=True))
-        padding = [
-            0 if fixed else -own % _STRIDE for fixed, own in zip(self._fixed_size, own_size, strict=True)
-        ]
-        outputs = self._run([self._tensor(image, height, width, padding) for image in pair])
-        padded = height + padding[0], width + padding[1]
-        disparity, confidence = self._maps(outputs, padded)
-        found = Match(disparity[:height, :width], confidence[:height, :width]).enlarged(left.shape)
-        highest = left.shape[1] if max_disparity is None else max_disparity
-        known = (found.disparity >= min_disparity - _SLACK_PX) & (found.disparity <= highest + _SLACK_PX)
-        return Match(
-            np.where(known, found.disparity.clip(min_disparity, highest), np.nan).astype(np.float32),
-            np.where(known, np.nan_to_num(found.confidence).clip(0, 1), 0).astype(np.float32),
-        )
+    def _infer(self, images: Sequence[Pixels], size: Size) -> tuple[dict[str, Any], Size, Size]:
+        """The outputs by name, the size that the images were given, and that size with their padding.
+
+        They are brought to `size` along the axes that the network leaves free.
+        """
+        sides = list(zip(self._fixed_size, size, strict=True))
+        height, width = (fixed or own for fixed, own in sides)
+        padding = [0 if fixed else -own % _STRIDE for fixed, own in sides]
+        outputs = self._run([self._tensor(image, height, width, padding) for image in images])
+        return outputs, (height, width), (height + padding[0], width + padding[1])
 
     def _layout(self) -> tuple[bool, int, list[int]]:
         """Whether channels come first, how many an image has, and the height and width, or 0 where free."""
         inputs = self._inputs
         shapes = [[side if isinstance(side, int) and side > 0 else 0 for side in i.shape] for i in inputs]
         usable = (
-            len(inputs) in (1, 2) and shapes[0] == shapes[-1] and len(shapes[0]) == 4 and shapes[0][0] <= 1
+            len(inputs) in (1, self._IMAGES)
+            and shapes[0] == shapes[-1]
+            and len(shapes[0]) == 4
+            and shapes[0][0] <= 1
         )
         if usable and all(given.type in _TYPES for given in inputs):
             _, *sides = shapes[0]
-            images = 2 // len(inputs)
+            images = self._IMAGES // len(inputs)
             if sides[0] in (images, 3 * images):
                 return True, sides[0] // images, sides[1:]
             if sides[2] in (images, 3 * images):
@@ -78,7 +76,7 @@ class StereoNetwork:
                 return True, 3, sides[1:]
         raise InputError(
             f"{self.path} takes {'; '.join(f'{i.name}, {i.type} {i.shape}' for i in inputs) or 'nothing'}. "
-            "Export it with two image inputs of 1 x 3 x height x width, or with one of six channels."
+            f"Export it with {self._WANTED_INPUTS}."
         )
 
     def _tensor(self, image: Pixels, height: int, width: int, padding: list[int]) -> Floats32:
@@ -109,7 +107,33 @@ class StereoNetwork:
                 "Export it for a fixed size, and images will be resized to that."
             ) from None
 
-    def _maps(self, outputs: dict[str, Any], size: tuple[int, int]) -> tuple[Floats32, Floats32]:
+
+class StereoNetwork(ImageNetwork):
+    """Load once, and `match` from any number of threads."""
+
+    _IMAGES = 2
+    _WANTED_INPUTS = "two image inputs of 1 x 3 x height x width, or with one of six channels"
+
+    def __init__(self, path: str | PathLike[str], scaling: str = "0-255", threads: int | None = None) -> None:
+        super().__init__(path, scaling, threads)
+
+    def match(
+        self, left: Pixels, right: Pixels, max_disparity: float | None = None, min_disparity: float = 0
+    ) -> Match:
+        """As `stereo.match`. The range cannot steer a network: what falls outside it is unknown."""
+        pair = at_one_size(left, right)
+        check_range(min_disparity, max_disparity, left.shape[1])
+        outputs, (height, width), padded = self._infer(pair, (pair[0].shape[0], pair[0].shape[1]))
+        disparity, confidence = self._maps(outputs, padded)
+        found = Match(disparity[:height, :width], confidence[:height, :width]).enlarged(left.shape)
+        highest = left.shape[1] if max_disparity is None else max_disparity
+        known = (found.disparity >= min_disparity - _SLACK_PX) & (found.disparity <= highest + _SLACK_PX)
+        return Match(
+            np.where(known, found.disparity.clip(min_disparity, highest), np.nan).astype(np.float32),
+            np.where(known, np.nan_to_num(found.confidence).clip(0, 1), 0).astype(np.float32),
+        )
+
+    def _maps(self, outputs: dict[str, Any], size: Size) -> tuple[Floats32, Floats32]:
         """Disparity and confidence at the input's size."""
         maps = {name: plane for name, output in outputs.items() if (plane := _plane(output)) is not None}
         trust = next((plane for name, plane in maps.items() if "conf" in name.lower()), None)
@@ -131,7 +155,7 @@ class StereoNetwork:
 
 def open_session(path: Path, threads: int | None) -> Any:
     if not path.is_file():
-        raise InputError(f"{path} is not a file. Name a stereo network saved as ONNX.")
+        raise InputError(f"{path} is not a file. Name a network saved as ONNX.")
     # The official builds report their use to Microsoft unless this is set before they load.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
