@@ -1,4 +1,4 @@
-"""A journey with a pair of cameras, and the true disparity of each of its frames."""
+"""A journey with a pair of cameras, and the true disparity and categories of each of its frames."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ import numpy as np
 
 from calibration.calibration import Calibration
 from calibration.rectification import ideal_camera, rectification_of
-from foundation.arrays import Floats, Floats32, Mask, Pixels
+from foundation.arrays import Bytes, Floats, Floats32, Integers, Mask, Pixels
 from rig.recordings.recording import Recording
 from rig.recordings.streams import CameraStream
 from rig.simulation.journeys import Journey
@@ -19,6 +19,7 @@ from rig.simulation.world.mounts import true_calibration
 from rig.simulation.world.roads import circuit_route
 from rig.simulation.world.route import vehicle_motion
 from rig.simulation.world.scenery.board import board_scenery
+from rig.simulation.world.scenery.solids import Category
 from rig.simulation.world.scenery.street import street
 
 _PAIR = "left", "right"
@@ -82,6 +83,21 @@ class Film:
             for moment in (now, without_traffic)
         )
         return disparity, disparity > behind
+
+    def categories(self, turn: int) -> Bytes:
+        """The `Category` of each pixel of the rectified left view. The sky is among the others."""
+        return np.array([*self._categories, Category.OTHERS], np.uint8)[self.solids(turn)]
+
+    def solids(self, turn: int) -> Integers:
+        """What each pixel of that view shows, counting the fixed solids and then the carried; -1 for the sky."""
+        camera = ideal_camera(self.truth, rectification_of(self.truth, *_PAIR).left)
+        T_world_camera = self._T_world_rig(turn) @ camera.T_rig_sensor
+        return CameraCaster(camera).solids(self._stage.at(turn * _FRAME_S), T_world_camera)
+
+    @cached_property
+    def _categories(self) -> list[Category]:
+        scenery = self.journey.scenery
+        return [solid.category for group in (scenery.fixed, *scenery.movers.bodies) for solid in group]
 
     @cached_property
     def _stage(self) -> Stage:

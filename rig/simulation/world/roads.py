@@ -9,14 +9,16 @@ from foundation.arrays import Floats
 from rig.simulation.world.route import level_poses, vehicle_motion
 from rig.simulation.world.scenery import roadside
 from rig.simulation.world.scenery.materials import Material, grey
-from rig.simulation.world.scenery.solids import Movers, Scenery, Shape, Solid, moved, upright
+from rig.simulation.world.scenery.solids import Category, Movers, Scenery, Shape, Solid, moved, upright
 from rig.simulation.world.scenery.vehicles import random_vehicle
 
 Route = Callable[[Floats], Floats]
 """From times in seconds to T_world_vehicle, (N, 4, 4)."""
 
 _CONCRETE = Material(grey(0.45))
-_GROUND = upright(Shape.BLOCK, (4000.0, 4000.0, 1.0), _CONCRETE, (0.0, 0.0, -1.0))
+_GROUND = replace(
+    upright(Shape.BLOCK, (4000.0, 4000.0, 1.0), _CONCRETE, (0.0, 0.0, -1.0)), category=Category.GROUND
+)
 _ROAD_M = -100, 700
 _LENGTH_M = 3000.0  # of barriers and walls
 
@@ -84,7 +86,8 @@ def _swaying(T_world_level: Floats, times_s: Floats) -> Floats:
 
 
 def _along(north_m: float, width_m: float, height_m: float, base_m: float = 0.0) -> Solid:
-    return upright(Shape.BLOCK, (_LENGTH_M, width_m, height_m), _CONCRETE, (0.0, north_m, base_m))
+    wall = upright(Shape.BLOCK, (_LENGTH_M, width_m, height_m), _CONCRETE, (0.0, north_m, base_m))
+    return replace(wall, category=Category.CONSTRUCTION)
 
 
 def _stood(solids: list[Solid], place: complex, heading: complex) -> list[Solid]:

@@ -47,6 +47,15 @@ class CameraCaster:
         on_all_cores(measure, _jobs(self._order, _RAYS_A_JOB))
         return depth.reshape(self._height, self._width)
 
+    def solids(self, moment: Moment, T_world_camera: Floats) -> Integers:
+        """Which of the moment's solids each pixel's centre shows; -1 for the sky."""
+        seen = np.empty(self._order.size, np.int64)
+        for pixels in _jobs(self._order, _RAYS_A_JOB):
+            seen[pixels] = trace(
+                moment, self._rays(T_world_camera, pixels, np.zeros(1), np.zeros(1))[0]
+            ).solid
+        return seen.reshape(self._height, self._width)
+
     def light(self, moment: Moment, daylight: Daylight, T_world_camera: Floats) -> Floats32:
         """(3, height, width): the mean red, green and blue over each pixel."""
         image = np.empty((3, self._order.size), np.float32)

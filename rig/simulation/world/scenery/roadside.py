@@ -3,7 +3,7 @@
 import numpy as np
 
 from rig.simulation.world.scenery.materials import Colour, Material, Tiles, grey
-from rig.simulation.world.scenery.solids import Shape, Solid, upright
+from rig.simulation.world.scenery.solids import Category, Shape, Solid, counted_as, upright
 
 _PLASTERS = [
     (0.80, 0.72, 0.55),
@@ -36,12 +36,13 @@ def building(random: np.random.Generator, width: float) -> list[Solid]:
     depth = (4 - bays % 2) * width / bays
     walls, eaves = (width, depth, height), (width + 0.5, depth + 0.7, 0.25)
     roof = (width + 0.2, depth + 0.4, random.uniform(1.5, 3.0))
-    return [
+    parts = [
         upright(Shape.BLOCK, walls, _facade(random, width, height, width / bays), (0.0, -depth / 2, 0.0)),
         upright(Shape.BLOCK, (width + 0.1, 0.3, 0.18), _STONE, (0.0, 0.05, _SHOP_HEIGHT_M - 0.1)),
         upright(Shape.BLOCK, eaves, _STONE, (0.0, -depth / 2, height)),
         upright(Shape.BLOCK, roof, _ROOF, (0.0, -depth / 2, height + eaves[2]), (0.25, 0.9)),
     ]
+    return counted_as(Category.CONSTRUCTION, parts)
 
 
 def _facade(random: np.random.Generator, width: float, height: float, bay: float) -> Material:
@@ -82,7 +83,7 @@ def tree(random: np.random.Generator) -> list[Solid]:
         leaves = _LEAVES[random.integers(len(_LEAVES))]
         base = (spread * x, spread * y, height + 1.1 * z - 0.2)
         solids.append(upright(Shape.ELLIPSOID, (size, size, 0.8 * size), leaves, base))
-    return solids
+    return counted_as(Category.NATURE, solids)
 
 
 def lamp_post() -> list[Solid]:

@@ -1,6 +1,6 @@
 """The shapes that scenery is made of."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
@@ -19,6 +19,17 @@ class Shape(IntEnum):
     ELLIPSOID = 2
 
 
+class Category(IntEnum):
+    """What a perfect segmentation would say, numbered as in a dataset's category maps."""
+
+    GROUND = 0
+    NATURE = 1
+    CONSTRUCTION = 2
+    VEHICLE = 3
+    HUMAN = 4
+    OTHERS = 5
+
+
 @dataclass(frozen=True)
 class Solid:
     shape: Shape
@@ -28,6 +39,7 @@ class Solid:
     """The solid's origin is its middle; its parent is the world, or the body that carries it."""
     taper: tuple[float, float] = (0.0, 0.0)
     """By what share a block's top is shorter in x and narrower in y than its base."""
+    category: Category = Category.OTHERS
 
 
 @dataclass(frozen=True)
@@ -62,6 +74,10 @@ def upright(
     T_parent_solid = np.eye(4)
     T_parent_solid[:3, 3] = base_m[0], base_m[1], base_m[2] + size_m[2] / 2
     return Solid(shape, size_m, material, T_parent_solid, taper)
+
+
+def counted_as(category: Category, solids: Iterable[Solid]) -> list[Solid]:
+    return [replace(solid, category=category) for solid in solids]
 
 
 def moved(solids: Sequence[Solid], T_new_old: Floats) -> list[Solid]:

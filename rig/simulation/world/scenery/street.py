@@ -9,7 +9,16 @@ from foundation.arrays import Floats
 from rig.simulation.world.route import LAP_S, circuit, lane_poses, level_poses
 from rig.simulation.world.scenery import roadside
 from rig.simulation.world.scenery.materials import Material, Tiles, grey
-from rig.simulation.world.scenery.solids import Movers, Scenery, Shape, Solid, moved, upright
+from rig.simulation.world.scenery.solids import (
+    Category,
+    Movers,
+    Scenery,
+    Shape,
+    Solid,
+    counted_as,
+    moved,
+    upright,
+)
 from rig.simulation.world.scenery.vehicles import random_vehicle
 
 _LANE_M = 3.2
@@ -36,9 +45,10 @@ def street(seed: int) -> Scenery:
 def street_solids(seed: int) -> list[Solid]:
     """Everything that stands still."""
     random = np.random.default_rng([seed, 0])
-    solids = [upright(Shape.BLOCK, (2000.0, 2000.0, 1.0), _ASPHALT, (0.0, 0.0, -1.0)), *_markings()]
+    asphalt = upright(Shape.BLOCK, (2000.0, 2000.0, 1.0), _ASPHALT, (0.0, 0.0, -1.0))
+    solids = counted_as(Category.GROUND, [asphalt, *_markings()])
     for kerb_m, outward in ((_RIGHT_KERB_M, -1), (_LEFT_KERB_M, 1)):
-        solids += _pavement(kerb_m, outward)
+        solids += counted_as(Category.GROUND, _pavement(kerb_m, outward))
         solids += _buildings(random, kerb_m + 3.6 * outward, outward)
         solids += _furniture(random, kerb_m + 0.7 * outward, outward)
         solids += _parked_vehicles(random, kerb_m - 1.1 * outward, outward)

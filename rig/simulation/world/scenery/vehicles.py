@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rig.simulation.world.scenery.materials import Colour, Material, Tiles, grey
-from rig.simulation.world.scenery.solids import Shape, Solid, upright
+from rig.simulation.world.scenery.solids import Category, Shape, Solid, counted_as, upright
 
 _PAINTS = [
     (0.62, 0.10, 0.09),
@@ -31,11 +31,12 @@ def random_vehicle(random: np.random.Generator) -> list[Solid]:
     glazed = _painted(paint, _windows(cabin[2], 0.26 * cabin[0], 0.7 * width))
     cabin_base = (-0.05 * length, 0.0, _CLEARANCE_M + _BODY_HEIGHT_M)
     body = (length, width, _BODY_HEIGHT_M)
-    return [
+    parts = [
         upright(Shape.BLOCK, body, _painted(paint, _trim(width)), (0.0, 0.0, _CLEARANCE_M), (0.04, 0.05)),
         upright(Shape.BLOCK, cabin, glazed, cabin_base, (0.16, 0.1) if is_van else (0.42, 0.2)),
         *(part for x in (-0.31, 0.31) for y in (-1, 1) for part in _wheel(x * length, y * (width / 2 - 0.1))),
     ]
+    return counted_as(Category.VEHICLE, parts)
 
 
 def _painted(paint: Colour, tiles: tuple[Tiles, ...]) -> Material:
