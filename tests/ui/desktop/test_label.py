@@ -1,4 +1,7 @@
+import pytest
+
 import stereorig
+from foundation.errors import Cancelled
 
 
 def test_label_a_range_then_look_through_it_and_exclude_a_frame(operator, data, tmp_path):
@@ -21,3 +24,31 @@ def test_label_a_range_then_look_through_it_and_exclude_a_frame(operator, data, 
     window.open_path(tmp_path / "dataset")
     operator.wait(window.label.frames.count)
     assert [bool(window.label.frames.item(at).checkState()) for at in range(3)] == [True, False, True]
+
+    (tmp_path / "dataset/.excluded/left").rename(tmp_path / "aside")
+    (tmp_path / "dataset/.excluded/left").touch()
+    window.label.frames.setFocus()
+    operator.press("X")
+    assert window.label.frames.item(0).checkState(), "a frame that could not be moved stays ticked"
+
+
+def test_an_unfinished_dataset_is_completed_by_opening_it(operator, data, tmp_path, monkeypatch):
+    window, out = operator.window, tmp_path / "dataset"
+    window.open_path(data / "kitti/raw/2011_09_26/2011_09_26_drive_0005_sync")
+    operator.wait(lambda: window.replay.info)
+    window.replay.go_to(59)
+    operator.press("I")
+    operator.press("O")
+
+    def cancel(stage, done, total):
+        if stage.startswith("Labelling"):
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        stereorig.label_drive(window.replay.info.recording, out, frames="59", verify=False, progress=cancel)
+    monkeypatch.setattr(window.shell, "ask", lambda question, detail, answer: answer)
+    operator.click("Label")
+    operator.will_answer(out)
+    operator.click("Open a dataset…")
+    operator.wait(window.label.frames.count)
+    assert "Labelled 1 frame" in window.label.summary.text()
