@@ -57,6 +57,8 @@ _HOMES = {
     "apply_edits": "labeling.scene.job",
     "SceneSettings": "labeling.scene.settings",
     "LabelledScene": "labeling.scene.store",
+    "label_categories": "labeling.categories.job",
+    "CategorySettings": "labeling.categories.settings",
     "evaluate": "labeling.evaluation.job",
     "EvaluationSettings": "labeling.evaluation.settings",
 }

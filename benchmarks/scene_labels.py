@@ -74,9 +74,8 @@ def score_lab(lab: Lab, scene: LabelledScene) -> None:
     errors = np.abs(labels - truth.disparity)
     for place, name in enumerate(lab.exhibits(Arrangement())):
         print(f"  {name}: {np.nanmean(errors[truth.exhibits == place]):.4f} px")
-    print(
-        f"Median error over its standard deviation: {np.nanmedian(np.abs(unfiltered - truth.disparity) / np.sqrt(estimate.variance)):.2f}"
-    )
+    in_sigmas = np.abs(unfiltered - truth.disparity) / np.sqrt(estimate.variance)
+    print(f"The median error is {np.nanmedian(in_sigmas):.2f} standard deviations; 0.67 would be exact.")
     score("Right", stored(balanced / "disp_02.npy"), lab.truth(scene.pair, 1))
     score("Unbalanced", stored(unbalanced / "disp_00.npy"), lab.truth(scene.calibration.rectifications[1]))
 
@@ -86,7 +85,8 @@ def score_bag(bag: Path, scene: LabelledScene) -> None:
     errors = np.abs(scene.labels()[np.rint(y).astype(int), np.rint(x).astype(int)] - disparity)
     known = errors[np.isfinite(errors)]
     print(
-        f"{len(known) / len(errors):.2%} labelled, median error {np.median(known):.3f} px, {np.mean(known > 1):.2%} over 1 px"
+        f"{len(known) / len(errors):.2%} labelled, median error {np.median(known):.3f} px, "
+        f"{np.mean(known > 1):.2%} over 1 px"
     )
 
 

@@ -49,7 +49,7 @@ class RectifiedView:
         """Of this camera, in the frame that P starts from."""
         return np.asarray(-np.linalg.solve(self.K, self.P[:, 3]), float)
 
-    def resized(self, size_px: tuple[int, int]) -> "RectifiedView":
+    def resized(self, size_px: tuple[int, int]) -> RectifiedView:
         """The same view with other pixels, as `cv2.resize` makes it: the outer edges stay."""
         sx, sy = np.divide(size_px, self.size_px)
         scaling = np.array([[sx, 0, (sx - 1) / 2], [0, sy, (sy - 1) / 2], [0, 0, 1]])
@@ -73,7 +73,7 @@ class Rectification:
     right: RectifiedView
 
     @classmethod
-    def of(cls, left: RectifiedView, right: RectifiedView) -> "Rectification":
+    def of(cls, left: RectifiedView, right: RectifiedView) -> Rectification:
         """From views whose P starts at some other camera."""
         first, second = (
             replace(view, P=np.column_stack([view.K, view.K @ (left.place_m - view.place_m)]))
@@ -175,7 +175,7 @@ class Calibration:
     def are_parallel(self, a: str, b: str) -> bool:
         return bool(rotation_angle(self.T(a, b)) <= PARALLEL_RAD)
 
-    def from_first(self) -> "Calibration":
+    def from_first(self) -> Calibration:
         """With the rig's frame at its first sensor."""
         first = next(iter(self.sensors.values())).T_rig_sensor
         sensors = {
@@ -189,7 +189,7 @@ class Calibration:
         }
         return replace(self, sensors=sensors)
 
-    def renamed(self, names: Mapping[str, str]) -> "Calibration":
+    def renamed(self, names: Mapping[str, str]) -> Calibration:
         """`names` gives the new name for an old one."""
         sensors = {names.get(name, name): sensor for name, sensor in self.sensors.items()}
         if len(sensors) < len(self.sensors):

@@ -81,7 +81,7 @@ class Camera:
         """fx, fy, cx, cy, then the distortion."""
         return np.concatenate([self.K[_FOCAL_AND_CENTRE], self.distortion])
 
-    def changed(self, intrinsics: Floats | None = None, T_rig_sensor: Floats | None = None) -> "Camera":
+    def changed(self, intrinsics: Floats | None = None, T_rig_sensor: Floats | None = None) -> Camera:
         values, K = self.intrinsics if intrinsics is None else intrinsics, self.K.copy()
         K[_FOCAL_AND_CENTRE] = values[:4]
         place = self.T_rig_sensor if T_rig_sensor is None else T_rig_sensor
@@ -122,7 +122,7 @@ class Projector(Camera):
     kind: ClassVar[str] = "projector"
 
     @classmethod
-    def like(cls, camera: Camera) -> "Projector":
+    def like(cls, camera: Camera) -> Projector:
         return cls(camera.model, camera.size_px, camera.K, camera.distortion, camera.T_rig_sensor)
 
 

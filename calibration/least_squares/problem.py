@@ -34,7 +34,7 @@ class Unknowns:
         """Where those of `keys` that are unknown stand in a step or a covariance."""
         return np.concatenate([np.zeros(0, int), *(self._places[key] for key in keys if key in self.shared)])
 
-    def moved(self, shared_step: Floats, view_steps: Floats) -> "Unknowns":
+    def moved(self, shared_step: Floats, view_steps: Floats) -> Unknowns:
         steps = {key: shared_step[places] for key, places in self._places.items()}
         return Unknowns(
             {

@@ -22,7 +22,7 @@ class Match:
     confidence: Floats32
     """0 to 1, and 0 if unknown or only guessed. It ranks pixels, and is no probability."""
 
-    def enlarged(self, shape: tuple[int, ...]) -> "Match":
+    def enlarged(self, shape: tuple[int, ...]) -> Match:
         """For a larger left image. The nearest neighbour invents no depth between two surfaces."""
         height, width = shape[:2]
         if self.disparity.shape == (height, width):

@@ -54,7 +54,7 @@ class SolvedSensor:
     undetermined: Sequence[Undetermined] = ()
 
     @classmethod
-    def of(cls, fit: Fit, name: str, undetermined: Sequence[Undetermined] = ()) -> "SolvedSensor":
+    def of(cls, fit: Fit, name: str, undetermined: Sequence[Undetermined] = ()) -> SolvedSensor:
         return cls(fit.covariance(place_block(name), time_offset_block(name)), undetermined)
 
     @property
@@ -92,7 +92,7 @@ class Change:
     time_offset_s: float
 
     @classmethod
-    def between(cls, old: Calibration, new: Calibration, name: str) -> "Change":
+    def between(cls, old: Calibration, new: Calibration, name: str) -> Change:
         """Relative to the first other sensor that both have, since their rigs' frames may differ."""
         others = [each for each in new.sensors if each != name and each in old.sensors]
         T_old, T_new = (
@@ -131,7 +131,7 @@ class Residual:
         after: Mapping[int, float],
         before: Mapping[int, float],
         left_out: Mapping[int, float],
-    ) -> "Residual":
+    ) -> Residual:
         """From the values of single frames. `before` may be empty."""
         now, earlier, unseen = (
             float(np.median(list(each.values()))) if each else None for each in (after, before, left_out)

@@ -74,10 +74,10 @@ class Packets:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, chosen: slice | Integers | Mask) -> "Packets":
+    def __getitem__(self, chosen: slice | Integers | Mask) -> Packets:
         return Packets(self.rows[chosen], self.host_ns[chosen], self.device_ns[chosen], self.places[chosen])
 
     @staticmethod
-    def join(parts: Sequence["Packets"]) -> "Packets":
+    def join(parts: Sequence[Packets]) -> Packets:
         columns = zip(*((p.rows, p.host_ns, p.device_ns, p.places) for p in parts), strict=True)
         return parts[0] if len(parts) == 1 else Packets(*(np.concatenate(column) for column in columns))

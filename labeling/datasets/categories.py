@@ -22,6 +22,8 @@ ID_KINDS = {
     ],
     "cityscapes-train": [[0, 1], [8, 9], [2, 3, 4], [*range(13, 19)], [11, 12], [5, 6, 7, 10]],
 }
+# Some models put a void class before the 19.
+ID_KINDS["cityscapes-train+1"] = [[each + 1 for each in ids] for ids in ID_KINDS["cityscapes-train"]]
 LAST_ID = {kind: max(map(max, groups)) for kind, groups in ID_KINDS.items()}
 
 

@@ -27,16 +27,16 @@ class Geometry:
     width_px: int | None = None  # of the images that the figures are for, where the file says
 
     @classmethod
-    def of(cls, pair: Rectification) -> "Geometry":
+    def of(cls, pair: Rectification) -> Geometry:
         return cls(float(pair.left.K[0, 0]), pair.baseline_m, pair.disparity_offset_px, pair.left.size_px[0])
 
     @classmethod
-    def of_main_pair(cls, calibration: Calibration, origin: Path) -> "Geometry":
+    def of_main_pair(cls, calibration: Calibration, origin: Path) -> Geometry:
         if len(calibration.cameras) < 2:
             raise InputError(f"{origin} has no pair of cameras. Put the dataset's own calibration there.")
         return cls.of(rectification_of(calibration, *calibration.main_pair()))
 
-    def scaled(self, factor: float) -> "Geometry":
+    def scaled(self, factor: float) -> Geometry:
         width_px = None if self.width_px is None else round(self.width_px * factor)
         return Geometry(self.focal_px * factor, self.baseline_m, self.offset_px * factor, width_px)
 

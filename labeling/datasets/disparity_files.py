@@ -141,7 +141,7 @@ def _decode_npy(content: bytes) -> Floats32:
         # Unlike `np.load`, this allocates nothing on the header's word.
         values = np.frombuffer(content, dtype, math.prod(shape), stream.tell())
         values = values.reshape(shape, order="F" if by_columns else "C")
-    except (ValueError, TypeError, OverflowError, SyntaxError, tokenize.TokenError):
+    except ValueError, TypeError, OverflowError, SyntaxError, tokenize.TokenError:
         raise InputError("It is cut off, damaged or no NumPy array.") from None
     values = values if values.ndim == 2 else values.squeeze()  # networks leave axes for batch and channel
     if values.ndim != 2 or not values.size:

@@ -21,7 +21,7 @@ def entries(folder: str | os.PathLike[str] | None) -> Entries:
     try:
         with os.scandir(folder) as found:
             return {each.name.lower(): each for each in found if not each.name.startswith((".", "__MACOSX"))}
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return {}
 
 

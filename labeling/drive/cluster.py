@@ -28,7 +28,7 @@ def connected(address: str) -> Iterator[Any]:
 
     try:
         client = distributed.Client(address, timeout=_PATIENCE_S, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(f"No Dask scheduler answers at {address}. Give it like tcp://HOST:8786.") from None
     with client:
         try:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from os.path import commonpath
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,8 +17,6 @@ from rig.recordings.calibrations import calibration_for
 from rig.recordings.recording import MISSING, FrameTable, Recording
 from rig.recordings.selection import check_cameras
 from rig.trajectory.estimation import lidar_name
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -80,7 +77,7 @@ def narrowed(recording: Recording, sensors: Sensors) -> Recording:
     )
 
 
-def _forgiving(read: Callable[[int], Item]) -> Callable[[int], Item]:
+def _forgiving[Item](read: Callable[[int], Item]) -> Callable[[int], Item]:
     def forgiving(index: int) -> Item:
         try:
             return read(index)

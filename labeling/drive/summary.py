@@ -102,7 +102,7 @@ class LabelledDataset:
     summary: Mapping[str, Any]  # dataset.json
 
     @classmethod
-    def open(cls, folder: str | PathLike[str]) -> "LabelledDataset":
+    def open(cls, folder: str | PathLike[str]) -> LabelledDataset:
         folder = Path(folder)
         if is_unfinished(folder):
             raise InputError(f"{folder} is unfinished. Run its command again to complete it.")
@@ -122,7 +122,7 @@ class LabelledDataset:
                 where = f"Line {number} of {lines.name}"
                 try:
                     receipt = json.loads(line)
-                except (ValueError, RecursionError):
+                except ValueError, RecursionError:
                     raise InputError(f"{where} is not JSON. Copy the file again.") from None
                 if not (isinstance(receipt, dict) and "skipped" in receipt):
                     yield _checked(_Labelled, receipt, where)

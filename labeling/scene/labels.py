@@ -36,7 +36,7 @@ def make_labels(scene: LabelledScene, estimates: Estimates, edits: Edits, pictur
     if (
         summary.get("method") == SPACE_TIME
     ):  # it measures what both views see, so any other label is a mismatch
-        left, right = map(_within, (left, right), seen_by_both(left, right))
+        left, right = map(_within, (left, right), seen_by_both(left, right), strict=True)
     if (removed := edits.removed > 0).any():
         right[
             agrees_with(-right, -_within(left, removed), 2)
@@ -111,5 +111,7 @@ def _plane_figures(planes: list[Plane]) -> dict[str, Any]:
         "drawn": any(each.drawn for each in planes),
         "mean_residual_px": float(np.mean([each.residual_px for each in counted])) if counted else None,
         "mean_unfiltered_px": float(np.mean([each.unfiltered_px for each in counted])) if counted else None,
-        "regions": [vars(each) | {"outline": each.outline.astype(int).tolist()} for each in planes],
+        "regions": [
+            vars(each) | {"outlines": [rim.astype(int).tolist() for rim in each.outlines]} for each in planes
+        ],
     }

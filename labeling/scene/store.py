@@ -40,7 +40,7 @@ class LabelledScene:
     summary: dict[str, Any]  # JSON values
 
     @classmethod
-    def open(cls, out: Path, name: str) -> "LabelledScene":
+    def open(cls, out: Path, name: str) -> LabelledScene:
         folder = Path(out, COMPUTED, name)
         if name not in (names := scenes_in(out)):
             raise InputError(f"{out} has no labelled scene '{name}'. It has {', '.join(names) or 'none'}.")

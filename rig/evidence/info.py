@@ -1,7 +1,5 @@
 """The job that describes a source and gives its verdict."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any

@@ -5,16 +5,13 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import TypeVar
 
 from foundation.progress import Progress
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _MOST_THREADS = 8  # each holds a decoded image or two
 
 
-def on_all_cores(
+def on_all_cores[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], stage: str, progress: Progress
 ) -> Iterator[Result]:
     """`work(item)` for each item, in order. Few run ahead, so an error or a cancellation ends it soon."""

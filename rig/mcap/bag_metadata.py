@@ -17,7 +17,7 @@ class BagFile(NamedTuple):
     counts: dict[tuple[str, str, str], int]  # by topic, type and QoS
 
     @staticmethod
-    def of(name: str, writer: McapWriter) -> "BagFile":
+    def of(name: str, writer: McapWriter) -> BagFile:
         channels = enumerate(writer.channels, start=1)
         counts = {
             (topic, schema.name, qos): writer.counts[number] for number, (topic, schema, qos) in channels

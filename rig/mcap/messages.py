@@ -29,7 +29,7 @@ _STAMPED_PACKET = np.dtype(
 
 
 @cache
-def typestore() -> "Typestore":
+def typestore() -> Typestore:
     """ROS 2's standard types and Velodyne's."""
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 

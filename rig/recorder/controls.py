@@ -1,7 +1,5 @@
 """How an operator watches and steers a recording. It imports little, so that Ctrl-C is caught early."""
 
-from __future__ import annotations
-
 import threading
 from collections import deque
 from collections.abc import Callable

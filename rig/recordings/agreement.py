@@ -1,7 +1,5 @@
 """How well the sensors of each frame set agreed on its instant."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -3,16 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from foundation.errors import DamagedItem
 from rig.recordings.recording import Recording
 
-Options = ParamSpec("Options")
-Result = TypeVar("Result")
 
-
-def despite_damage(
+def despite_damage[**Options, Result](
     job: Callable[Concatenate[Recording, Options], Result],
 ) -> Callable[Concatenate[Recording, Options], Result]:
     """For a job whose output appears whole or not at all, and whose result is a dataclass with `notes`.

@@ -1,7 +1,5 @@
 """What our own recorder noted beside the data. Other sources have no journal."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,13 +1,11 @@
 """A recording: a sequence of frame sets, with random access and lazy decoding."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Self, overload
 
 import numpy as np
 
@@ -22,7 +20,6 @@ from rig.recordings.streams import CameraStream, LidarStream, Scan
 if TYPE_CHECKING:
     from calibration.calibration import Calibration
 
-Item = TypeVar("Item")
 MISSING = -1
 Origin = tuple[str | Mapping[str, str], str | None]
 """The arguments with which `open_recording` opens a source again, from any working folder."""
@@ -155,7 +152,7 @@ class FrameSet:
         return {name: member for name, member in members.items() if member != MISSING}
 
 
-class _Lazy(Mapping[str, Item], Generic[Item]):
+class _Lazy[Item](Mapping[str, Item]):
     def __init__(self, members: dict[str, int], readers: Mapping[str, Callable[[int], Item]]) -> None:
         self._members = members
         self._readers = readers

@@ -130,7 +130,7 @@ def running_recorders() -> dict[int, State]:
             recorder = Recorder(int(path.stem))
         except ConnectionRefusedError:
             path.unlink(missing_ok=True)  # left by one that was killed
-        except (OSError, InputError):
+        except OSError, InputError:
             continue
         else:
             found[recorder.pid] = recorder.state

@@ -58,7 +58,7 @@ class State:
         return [finding for finding in self.findings if finding.level == "failure"]
 
     @staticmethod
-    def from_values(values: dict[str, Any]) -> "State":
+    def from_values(values: dict[str, Any]) -> State:
         lists = {"health": Health, "findings": Finding, "events": Event}
         values |= {key: [kind(**each) for each in values[key]] for key, kind in lists.items()}
         values["phase"] = Phase(values["phase"])

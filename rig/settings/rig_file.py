@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -31,7 +31,6 @@ from rig.settings.sections import (
 )
 
 LARGEST_FILE_BYTES = 1 << 20
-Parsed = TypeVar("Parsed", bound=Section)
 
 
 class _TopLevel(Section):
@@ -132,7 +131,7 @@ def _parse_sensor(name: str, table: dict[str, Any], path: Path) -> Section:
     return _parse(SENSOR_SECTIONS[kind], table, path, f"sensors.{name}")
 
 
-def _parse(section: type[Parsed], table: dict[str, Any], path: Path, title: str) -> Parsed:
+def _parse[Parsed: Section](section: type[Parsed], table: dict[str, Any], path: Path, title: str) -> Parsed:
     place = f"{path}: in [{title}]," if title else f"{path}:"
     values = _lower_keys(table)
     if len(values) < len(table):

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -56,8 +56,7 @@ def check_lighting(name: str) -> str:
     return name
 
 
-Choice = TypeVar("Choice")
-Word = Annotated[Choice, BeforeValidator(plain_word)]
+type Word[Choice] = Annotated[Choice, BeforeValidator(plain_word)]
 ExistingPath = Annotated[Path, AfterValidator(_beside_rig_file)]
 Address = Annotated[str, AfterValidator(lambda text: str(IPvAnyAddress(text)))]
 Port = Annotated[int, Field(ge=0, le=65535)]

@@ -1,7 +1,5 @@
 """One way to read: recognise a source and hand it to its reader, which is imported only then."""
 
-from __future__ import annotations
-
 import os
 import re
 import stat

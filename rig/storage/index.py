@@ -47,7 +47,7 @@ class SegmentIndex:
         return b"".join([head.encode(), b"\n", *self._rows.values()])
 
     @staticmethod
-    def from_bytes(topics: Sequence[str], data: bytes) -> "SegmentIndex":
+    def from_bytes(topics: Sequence[str], data: bytes) -> SegmentIndex:
         at = data.index(b"\n") + 1
         head, index = json.loads(data[:at]), SegmentIndex(topics)
         index.events = [Event(**event) for event in head["events"]]

@@ -87,7 +87,7 @@ class Manifest:
         return json.dumps(asdict(self), indent=1).encode()
 
     @staticmethod
-    def from_json(data: bytes, origin: str) -> "Manifest":
+    def from_json(data: bytes, origin: str) -> Manifest:
         try:
             values = json.loads(data)
             if values["version"] > VERSION:

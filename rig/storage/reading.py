@@ -61,7 +61,7 @@ def _from_index(path: Path) -> Segment | None:
             files = {name: read_attachment(file, offset).data for name, offset in offsets.items()}
             manifest = Manifest.from_json(files.pop(MANIFEST_FILE), str(path))
             index = SegmentIndex.from_bytes(manifest.topics, files.pop(INDEX_FILE))
-        except (Damaged, KeyError, ValueError, TypeError):
+        except Damaged, KeyError, ValueError, TypeError:
             return None
     return Segment(path, manifest, files, index, finished=True)
 

@@ -43,7 +43,7 @@ class _Line(NamedTuple):
 class SensorClock:
     """Its sensor's thread observes and converts; `RigClock.update` judges."""
 
-    def __init__(self, name: str, kind: Kind, rig: "RigClock") -> None:
+    def __init__(self, name: str, kind: Kind, rig: RigClock) -> None:
         self.name, self.kind = name, kind
         self.fit = ClockFit()
         self.claim_ns: int | None = None  # UTC minus its clock, if it says that it is synchronized

@@ -144,5 +144,5 @@ def _load(path: Path) -> tuple[Floats, Floats, Floats] | None:
     try:
         with path.open("rb") as file, np.load(file) as arrays:
             return arrays["arr_0"], arrays["arr_1"], arrays["arr_2"]
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):  # absent or damaged: solved again
+    except OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile:  # absent or damaged: solved again
         return None

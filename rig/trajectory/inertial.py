@@ -21,7 +21,7 @@ class Inertial:
     lag_ns: int  # added to a LiDAR stamp, it gives the IMU's
 
     @staticmethod
-    def of(recording: Recording, calibration: Calibration | None, lidar: str) -> "Inertial | None":
+    def of(recording: Recording, calibration: Calibration | None, lidar: str) -> Inertial | None:
         """None unless the recording has an IMU and the calibration places both."""
         mounts = calibration.mounts if calibration else {}
         imu = next((name for name in recording.imus if name in mounts), None)

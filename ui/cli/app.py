@@ -22,6 +22,7 @@ from ui.cli.commands import (
     gui,
     info,
     label,
+    label_categories,
     label_scene,
     match,
     record,
@@ -64,6 +65,7 @@ app.command()(rectify.rectify)
 app.command()(match.match)
 label.app.command("scene")(label_scene.label_scene)
 label.app.command("apply-edits")(label_scene.apply_edits)
+label.app.command("categories")(label_categories.label_categories)
 app.add_typer(label.app, name="label")
 app.command()(train.train)
 app.command()(evaluate.evaluate)

@@ -46,7 +46,7 @@ def show(as_json: bool, result: Mapping[str, object], lines: Iterable[str]) -> N
     say(json.dumps(result, indent=2, allow_nan=False) if as_json else "\n".join(lines))
 
 
-def open_source(source: list[str], laser_table: str | None = None) -> "Recording":
+def open_source(source: list[str], laser_table: str | None = None) -> Recording:
     """Open SOURCE, and tell the user what was odd about it."""
     from rig.sources.opening import open_recording
 

@@ -35,7 +35,7 @@ Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Draw res
 
 
 def run_mount_job(
-    job: Callable[["Recording", "Calibration | None", Progress], "MountResult"],
+    job: Callable[[Recording, Calibration | None, Progress], MountResult],
     source: list[str],
     output: Path,
     start: Path | None,

@@ -1,7 +1,5 @@
 """The menu bar."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from functools import partial
 from importlib.metadata import version
@@ -28,6 +26,11 @@ I, O\tStart and end of the range
 
 Label
 X\tExclude the frame, or take it back
+
+Scene
+V, L, P, B, F\tMove; lasso; polygon; brush; plane
+0 to 3; [, ]\tMaterial; the brush's size
+Enter, Backspace\tClose the polygon; drop it
 
 Mounts
 A, D; S, W; E, Q\tNudge yaw; pitch; roll

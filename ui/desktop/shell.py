@@ -12,7 +12,7 @@ from foundation.errors import Cancelled, StereorigError
 from foundation.progress import Progress
 from ui.desktop.widgets.alarm import Alarm
 from ui.desktop.widgets.bars import JobBar, Notice
-from ui.desktop.work import Courier, Job, Newest, Result
+from ui.desktop.work import Courier, Job, Newest
 
 MOST_RECENT = 12
 
@@ -40,7 +40,7 @@ class Shell:
             )
             self.notice.tell(text, "failure")
 
-    def run(self, title: str, work: Callable[[Progress], Result], done: Callable[[Result], object]) -> None:
+    def run[Result](self, title: str, work: Callable[[Progress], Result], done: Callable[[Result], object]) -> None:
         """With a progress bar and Cancel."""
 
         def end(receiver: Callable[[Result], object], value: Result) -> None:

@@ -1,7 +1,5 @@
 """The main window: its pages, and the tasks that lead from one to another."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -30,6 +28,7 @@ if TYPE_CHECKING:
     from ui.desktop.pages.live.page import LivePage
     from ui.desktop.pages.mounts.page import MountsPage
     from ui.desktop.pages.replay.page import ReplayPage
+    from ui.desktop.pages.scene.page import ScenePage
     from ui.desktop.pages.setup.page import SetupPage
 
 PAGES = {
@@ -41,6 +40,7 @@ PAGES = {
     "replay": "Replay",
     "mounts": "Mounts",
     "label": "Label",
+    "scene": "Scene",
 }
 SOURCE_FILES = (
     "Recordings, bags and captures (*.mcap *.bag *.db3 *.pcap *.pcapng *.cap *.ncom);;All files (*)"
@@ -124,6 +124,12 @@ class MainWindow(QMainWindow):
         return LabelPage(self.shell, self.replay)
 
     @cached_property
+    def scene(self) -> ScenePage:
+        from ui.desktop.pages.scene.page import ScenePage
+
+        return ScenePage(self.shell, self.replay)
+
+    @cached_property
     def mounts(self) -> MountsPage:
         from ui.desktop.pages.mounts.page import MountsPage
 
@@ -146,6 +152,10 @@ class MainWindow(QMainWindow):
         if len(source) == 1 and Path(source[0], "frames.jsonl").exists():
             self.go("label")
             self.label.open(Path(source[0]))
+            return
+        if len(source) == 1 and any(Path(source[0]).glob("computed/*/scene.json")):
+            self.go("scene")
+            self.scene.open(Path(source[0]))
             return
         if len(source) == 1 and source[0].lower().endswith(".toml"):
             self.open_rig(Path(source[0]))

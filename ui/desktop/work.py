@@ -3,14 +3,13 @@
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from PyQt5.QtCore import QObject, Qt, pyqtSignal
 
 from foundation.errors import Cancelled
 from foundation.progress import Progress
 
-Result = TypeVar("Result")
 Failed = Callable[[BaseException], None]
 
 
@@ -36,7 +35,7 @@ class Courier(QObject):
 class Job:
     """One of the functions that the commands call, with its progress and a way to cancel it."""
 
-    def __init__(
+    def __init__[Result](
         self,
         courier: Courier,
         work: Callable[[Progress], Result],
@@ -73,7 +72,7 @@ class Newest:
         self._waiting: tuple[Callable[[], Any], Callable[[Any], object]] | None = None
         self.busy = False
 
-    def submit(self, work: Callable[[], Result], done: Callable[[Result], object]) -> None:
+    def submit[Result](self, work: Callable[[], Result], done: Callable[[Result], object]) -> None:
         """From the interface thread."""
         self._waiting = work, done
         self._start()

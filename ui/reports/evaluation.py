@@ -149,7 +149,7 @@ def _left_image(frame: Frame) -> Pixels | None:
     """Scores need no image, so one that is absent or damaged costs only its panel."""
     try:
         image = to_colour(read_image(Path(frame.files["left"])), None, None)
-    except (KeyError, InputError):
+    except KeyError, InputError:
         return None
     return cv2.resize(image, _panel_size(image), interpolation=cv2.INTER_AREA)[..., ::-1]
 

@@ -41,7 +41,7 @@ def sensor_facts(result: MountResult, name: str) -> Iterator[str]:
         clock = f", its clock by {1000 * change.time_offset_s:+.2f} ms" if change.time_offset_s else ""
         yield f"changed from the start by {change.angle_deg:.3f}° and {1000 * change.distance_m:.1f} mm{clock}"
     if held:
-        yield f"undetermined, and held as given: {', '.join(each.name for each in held)}"
+        yield f"undetermined, and held as given: {', '.join(dict.fromkeys(each.name for each in held))}"
 
 
 def residual_values(residual: Residual) -> str:

@@ -65,14 +65,9 @@ def _regions(picture: Pixels, regions: Sequence[Mapping[str, Any]], step: int) -
     axes.imshow((picture[..., ::-1] / max(np.percentile(picture, 99), 1)).clip(0, 1) ** 0.7)
     axes.autoscale(False)
     for number, region in enumerate(regions, 1):
-        outline, colour = np.array(region["outline"]) / step, "cyan" if region["drawn"] else "yellow"
-        axes.fill(*outline.T, fill=False, edgecolor=colour, linewidth=1.2)
-        axes.text(
-            outline[0, 0] + 4,
-            outline[0, 1] + 4,
-            str(number),
-            color=colour,
-            va="top",
-            bbox={"color": "black", "pad": 1},
-        )
+        outlines = [np.array(each) / step for each in region["outlines"]]
+        colour, (x, y) = "cyan" if region["drawn"] else "yellow", outlines[0][0] + 4
+        for outline in outlines:
+            axes.fill(*outline.T, fill=False, edgecolor=colour, linewidth=1.2)
+        axes.text(x, y, str(number), color=colour, va="top", bbox={"color": "black", "pad": 1})
     return figure

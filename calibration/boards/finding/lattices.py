@@ -48,14 +48,14 @@ class Lattice:
     def maps(self, at: Floats) -> Floats:
         return local_maps(self.places(self.nodes), self.pixels, at, REACHING_STIFFNESS)
 
-    def only(self, kept: Mask) -> "Lattice":
+    def only(self, kept: Mask) -> Lattice:
         return replace(self, nodes=self.nodes[kept], pixels=self.pixels[kept])
 
     def covers(self, pixel: Floats) -> bool:
         outline = cv2.convexHull(self.pixels.astype(np.float32))
         return cv2.pointPolygonTest(outline, pixel.tolist(), False) >= 0
 
-    def confirmed(self, pyramid: Pyramid, nodes: Integers, maps: Floats) -> "Lattice":
+    def confirmed(self, pyramid: Pyramid, nodes: Integers, maps: Floats) -> Lattice:
         """Those of `nodes` that are found where `maps` expect them."""
         seen = pyramid.contains(maps[:, 0]) & (narrowest_px(maps) * self.window.band > _SMALLEST_BAND_PX)
         pixels, asymmetry = rough_corners(pyramid, maps[seen], _signs(nodes[seen]), self.window)
@@ -65,13 +65,13 @@ class Lattice:
         good = asymmetry < np.hypot(usual or 0, _MOST_EXTRA_ASYMMETRY)
         return replace(self, nodes=nodes[seen][good], pixels=pixels[good], usual_asymmetry=usual)
 
-    def checked(self, pyramid: Pyramid) -> "Lattice":
+    def checked(self, pyramid: Pyramid) -> Lattice:
         """Those of its own corners that the fit confirms."""
         maps = self.maps(self.places(self.nodes))
         maps[:, 0] = self.pixels
         return self.confirmed(pyramid, self.nodes, maps)
 
-    def grown(self, pyramid: Pyramid) -> "Lattice":
+    def grown(self, pyramid: Pyramid) -> Lattice:
         lattice = self
         tried: Counter[tuple[int, ...]] = Counter()
         while len(lattice) >= 4 and np.ptp(lattice.nodes) <= 4 * MAX_CORNERS_A_SIDE:
@@ -86,7 +86,7 @@ class Lattice:
             )
         return lattice
 
-    def measured(self, pyramid: Pyramid) -> "Lattice":
+    def measured(self, pyramid: Pyramid) -> Lattice:
         """The corners at their exact pixels, without those that the full fit does not confirm."""
         pixels, good = exact_corners(
             pyramid, self.places(self.nodes), self.pixels, _signs(self.nodes), self.window

@@ -18,7 +18,7 @@ class Pyramid:
         while min(self.levels[-1].shape) >= 2 * _SMALLEST_SIDE_PX:
             self.levels.append(np.asarray(cv2.pyrDown(self.levels[-1]), np.uint8))
 
-    def inverted(self) -> "Pyramid":
+    def inverted(self) -> Pyramid:
         return Pyramid(~self.levels[0])
 
     def coarse_to_fine(self, least_side_px: int) -> list[int]:

@@ -96,7 +96,7 @@ def _unpacked(path: Path) -> list[Document]:
                 return [_document(path, stream.read(MAX_FILE_BYTES + 1))]
             with tarfile.open(fileobj=stream, mode="r:") as tarball:
                 return list(_members(path, tarball))
-    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, RecursionError, ValueError):
+    except tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, RecursionError, ValueError:
         raise InputError(f"{path} is cut off or damaged. Copy it again.") from None
 
 

@@ -24,14 +24,14 @@ class Entry:
         self.origin = origin
         self._place = place
 
-    def __getitem__(self, key: str) -> "Entry":
+    def __getitem__(self, key: str) -> Entry:
         if key not in self.table():
             near = get_close_matches(key, self.table(), n=1, cutoff=0.7)
             advice = f"Is '{near[0]}' a misspelling?" if near else "A calibration needs it."
             raise InputError(f"{self.origin}: {self._place or 'the file'} has no '{key}'. {advice}")
         return self._child(key, self.value[key])
 
-    def get(self, key: str, default: object) -> "Entry":
+    def get(self, key: str, default: object) -> Entry:
         value = self.table().get(key)
         # Other keys are let be, but one that nearly spells this one would silently give the default.
         near = get_close_matches(key, self.table(), n=1, cutoff=0.87) if key not in self.table() else []
@@ -49,7 +49,7 @@ class Entry:
             self.expected("an object in { }")
         return self.value
 
-    def elements(self) -> list["Entry"]:
+    def elements(self) -> list[Entry]:
         if not isinstance(self.value, list):
             self.expected("a list in [ ]")
         return [self._child(str(index), value) for index, value in enumerate(self.value)]
@@ -74,14 +74,14 @@ class Entry:
             self.expected("a list of finite numbers")
         return np.array(values, float)
 
-    def shaped(self, *shape: int) -> "Entry":
+    def shaped(self, *shape: int) -> Entry:
         """The same numbers as rows, however the file arranges them."""
         values = self.flat()
         if values.size != np.prod(shape):
             self.expected(f"{' x '.join(map(str, shape))} numbers")
         return self.holding(values.reshape(shape).tolist())
 
-    def holding(self, value: object) -> "Entry":
+    def holding(self, value: object) -> Entry:
         return Entry(value, self.origin, self._place)
 
     def pixel_pair(self, least: int) -> tuple[int, int]:
@@ -90,7 +90,7 @@ class Entry:
             self.expected(f"two whole numbers from {least} to {MAX_SIDE_PX}")
         return int(x), int(y)
 
-    def _child(self, key: str, value: object) -> "Entry":
+    def _child(self, key: str, value: object) -> Entry:
         return Entry(value, self.origin, f"{self._place}.{key}" if self._place else key)
 
 

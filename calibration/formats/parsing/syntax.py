@@ -33,7 +33,7 @@ def parse_json(text: str, origin: str) -> Any:
         return json.loads(text.removeprefix("\ufeff"), object_pairs_hook=lambda pairs: _table(pairs, origin))
     except json.JSONDecodeError as error:
         raise _malformed(origin, "JSON", f"{error.msg}: line {error.lineno}, column {error.colno}") from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise InputError(f"{origin} is not a calibration: it holds endless nesting or digits.") from None
 
 

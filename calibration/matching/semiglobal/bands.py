@@ -27,7 +27,7 @@ class Bands:
     lanes: int
     """How many lanes lie in the range."""
 
-    def rows(self, first: int, end: int) -> "Bands":
+    def rows(self, first: int, end: int) -> Bands:
         """For the image's rows from an even one on."""
         part = slice(first // 2, (end + 1) // 2)
         return Bands(self.tops[part], self.hints[part], self.lanes)

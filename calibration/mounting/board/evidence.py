@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -24,7 +23,6 @@ from calibration.solving.adjustment import Adjusted
 from calibration.solving.residuals.corners import place_block
 from foundation.arrays import Floats
 
-Item = TypeVar("Item")
 _MOST_RANGES = 1500  # of a pose: more would average noise that is already below the lasers' own errors
 _EDGE_GATES = (0.2, 0.1, 0.06, 0.06)  # in radii of the print, round by round
 _LEAST_EDGE_GATE_M = 0.025
@@ -87,10 +85,10 @@ class BoardEvidence:
     def fit(self, settled: float = SETTLED) -> Fit:
         return solve(self.unknowns, self.observations(), self.beliefs, settled=settled)
 
-    def solved(self, settled: float = SETTLED) -> "BoardEvidence":
+    def solved(self, settled: float = SETTLED) -> BoardEvidence:
         return replace(self, unknowns=self.fit(settled).unknowns)
 
-    def without(self, views: Collection[int]) -> "BoardEvidence":
+    def without(self, views: Collection[int]) -> BoardEvidence:
         return replace(
             self,
             ranges=_except(self.ranges, views),
@@ -226,5 +224,5 @@ def _without_strays(
     return replace(evidence, edges=edges, rejected={**evidence.rejected, **reasons}).without(moved)
 
 
-def _except(items: Mapping[int, Item], views: Collection[int]) -> dict[int, Item]:
+def _except[Item](items: Mapping[int, Item], views: Collection[int]) -> dict[int, Item]:
     return {view: each for view, each in items.items() if view not in views}

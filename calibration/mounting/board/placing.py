@@ -1,6 +1,6 @@
 """The last fit to a board's evidence: what to believe of the LiDAR's ranges, and how sure the result is."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import fdtri
@@ -30,6 +30,9 @@ class Placement:
     range_bias_m: float  # as estimated, whether or not the solution allows for it
     range_bias_95_m: float
     other_reading: Floats | None  # T_rig_lidar by edges and squares, if the ranges contradict them
+    from_cameras: Floats = field(
+        default_factory=lambda: np.zeros((POSE, POSE))
+    )  # to add, if they are not exact
 
     @property
     def allows_for_bias(self) -> bool:

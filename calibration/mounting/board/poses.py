@@ -31,7 +31,7 @@ class Print:
     squares_m: Floats | None  # (2,), if it is a plain chessboard
 
     @classmethod
-    def of(cls, board: Board) -> "Print":
+    def of(cls, board: Board) -> Print:
         low, high = board.corners.min(axis=0), board.corners.max(axis=0)
         border = np.zeros(2)
         if isinstance(board, Charuco):

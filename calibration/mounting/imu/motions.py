@@ -51,7 +51,7 @@ class Motions:
     def __len__(self) -> int:
         return len(self.spans_s)
 
-    def only(self, chosen: Mask | Integers) -> "Motions":
+    def only(self, chosen: Mask | Integers) -> Motions:
         return replace(
             self,
             spans_s=self.spans_s[chosen],

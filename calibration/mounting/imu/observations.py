@@ -29,7 +29,7 @@ def view_count(motions: Motions) -> int:
     return int(np.clip(len(motions) * STRIDE_S / _VIEW_S, _LEAST_VIEWS, _MOST_VIEWS))
 
 
-def motion_observations(motions: Motions, start: Calibration, first_view: int = 0) -> list["MotionAxis"]:
+def motion_observations(motions: Motions, start: Calibration, first_view: int = 0) -> list[MotionAxis]:
     """One for each axis of turn and of shift, since their noises differ. `start` gives what is not unknown."""
     shared = _Comparison(motions, start)
     return [MotionAxis(shared, axis, first_view) for axis in range(POSE)]

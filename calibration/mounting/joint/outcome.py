@@ -24,10 +24,8 @@ from foundation.progress import Progress, no_progress
 _DOUBTFUL_BY_SCENE, _DOUBTFUL = (0.3, 0.08), (1.5, 0.08)
 _USELESS = 4.0, 0.25
 _OFFSET_SHOWS_S = 0.004
-_CENTRE = [
-    Undetermined("translation", f"its centre's {axis}", tuple(row))
-    for axis, row in zip("xyz", np.eye(3).tolist(), strict=True)
-]
+_CENTRE = [Undetermined("translation", "position", tuple(axis)) for axis in np.eye(3).tolist()]
+_NOTABLE_BIAS_M = 0.001
 _QUANTITIES = "rx_rad", "ry_rad", "rz_rad", "x_m", "y_m", "z_m", "time_offset_s"
 
 
@@ -88,10 +86,11 @@ def _with_clock_if_it_shows(evidence: JointEvidence) -> JointProblem:
     anchor = scene.pair[0] if scene else next(iter(near.cameras))
     before = [board_part(board.evidence, board.covariance, near, anchor)] if board else []
     after = [motion_part(motion)] if motion else []
+    from_lenses = board.from_cameras if board else np.zeros((POSE, POSE))
 
     def problem(timed: bool) -> JointProblem:
         parts = [*before, *([scene_part(scene, near, timed)] if scene else []), *after]
-        return JointProblem(near, lidar, motion.motions.imu if motion else None, parts)
+        return JointProblem(near, lidar, motion.motions.imu if motion else None, parts, from_lenses)
 
     if scene and scene.timed:
         timed = problem(timed=True)
@@ -133,8 +132,12 @@ def _facts(evidence: JointEvidence, problem: JointProblem, turned: Sequence[str]
     nouns = {"board": "poses of the board", "scene": "frame sets of the scene", "motion": "motions"}
     used = ", ".join(f"{len(part.frames)} {nouns[part.name]}" for part in problem.parts)
     yield f"Solved {problem.fit.unknowns.size} unknowns together from {used}. Each residual is the median frame's."
-    yield "The lenses and the cameras' centres are held."
-    if evidence.board and evidence.board.allows_for_bias:
+    yield "The lenses and the cameras' centres are held, and a camera's intervals are for its lens as it is."
+    if (
+        evidence.board
+        and evidence.board.allows_for_bias
+        and abs(evidence.board.range_bias_m) > _NOTABLE_BIAS_M
+    ):
         yield f"Ranges are off by {1000 * evidence.board.range_bias_m:+.1f} mm, which the solve allows for."
     for name in turned if evidence.given.rectified else ():
         angle_deg = Change.between(evidence.given, problem.solved, name).angle_deg

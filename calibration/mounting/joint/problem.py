@@ -31,6 +31,7 @@ class JointProblem:
     lidar: str
     imu: str | None
     parts: Sequence[Part]
+    from_lenses: Floats  # a covariance of the LiDAR's pose that all parts share, so that none can reduce it
 
     @cached_property
     def fit(self) -> Fit:
@@ -62,6 +63,7 @@ class JointProblem:
     def covariance(self) -> Floats:
         """The parts' shared errors are among the unknowns, so nothing is left to widen it by."""
         covariance = self.fit.plain_covariance(*(block for name in self.sensors for block in _blocks(name)))
+        covariance[self.rows[self.lidar], self.rows[self.lidar]][:POSE, :POSE] += self.from_lenses
         carry = np.eye(len(covariance))
         if self.imu:
             by_lidar = carry[self.rows[self.imu], self.rows[self.lidar]]
@@ -111,7 +113,7 @@ class JointProblem:
     @cached_property
     def _seats(self) -> list[Seat]:
         firsts = np.cumsum([0, *(len(part.alone.unknowns.views) for part in self.parts)]).tolist()
-        return list(map(Seat, self.parts, firsts))
+        return list(map(Seat, self.parts, firsts[:-1], strict=True))
 
     def _solve(self, at: Unknowns, hidden: Mapping[str, Collection[int]]) -> Fit:
         lidar, clock = self.start.mounts[self.lidar], time_offset_block(self.lidar)

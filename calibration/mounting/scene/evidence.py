@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,8 +19,6 @@ from calibration.mounting.scene.observations import (
 )
 
 Pair = tuple[str, str]
-Key = TypeVar("Key")
-Kind = TypeVar("Kind", bound=Matches)
 _STRIPS = 6
 _AHEAD = np.array([[10.0, 0, 0]])
 _CRAWL_MPS = 0.5  # of a point 10 m away
@@ -126,10 +123,10 @@ class SceneEvidence:
             repeats,
         )
 
-    def _in_strips(self, views: Collection[int] | None) -> "SceneEvidence":
+    def _in_strips(self, views: Collection[int] | None) -> SceneEvidence:
         """The core finds its intervals by leaving out views, so of a few each is cut into several."""
 
-        def cut(by_sensors: Mapping[Key, Mapping[int, Kind]]) -> dict[Key, dict[int, Kind]]:
+        def cut[Key, Kind: Matches](by_sensors: Mapping[Key, Mapping[int, Kind]]) -> dict[Key, dict[int, Kind]]:
             return {
                 sensors: {
                     _STRIPS * view + place: strip

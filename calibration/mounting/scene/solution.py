@@ -19,7 +19,11 @@ from calibration.mounting.scene.judging.faults import faults_of
 from calibration.mounting.scene.judging.scores import overlays, residuals
 from calibration.mounting.scene.judging.tolerances import tolerance_for
 from calibration.mounting.scene.judging.trust import lidar_covariance, misfit_rad
-from calibration.mounting.scene.judging.verification import camera_covariance, why_no_lidar
+from calibration.mounting.scene.judging.verification import (
+    camera_covariance,
+    rectification_notes,
+    why_no_lidar,
+)
 from foundation.arrays import Floats
 from foundation.errors import Refusal
 
@@ -133,6 +137,7 @@ def _facts(
 
 
 def _notes(evidence: SceneEvidence, given: Calibration, result: Calibration, lidar: str) -> Iterator[str]:
+    yield from rectification_notes(evidence, result)
     if lidar not in given.sensors:
         return
     if evidence.searched:

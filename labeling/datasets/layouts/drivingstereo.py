@@ -88,6 +88,12 @@ def _own_folders(root: Path) -> Iterator[tuple[Path, Entries]]:
             yield from walk(Path(each))
 
 
+def category_map_beside(file: Path) -> Path:
+    """From the path of a left image or a disparity map within the root, however that was unpacked."""
+    folder = re.sub("left[-_ ]image|disparity[-_ ]map", _FOLDERS["categories"], str(file.parent), flags=re.I)
+    return Path(folder, f"{file.stem}.png")
+
+
 def _size_of(path: str) -> str:
     return "full" if read_image(Path(path)).shape[1] > _BETWEEN_WIDTHS_PX else "half"
 

@@ -54,7 +54,7 @@ def read_manifest(path: Path) -> Manifest:
         except ValidationError as error:
             first = error.errors()[0]
             raise InputError(f"{'.'.join(map(str, first['loc'])) or 'The file'}: {first['msg']}.") from None
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise InputError("It is not JSON.") from None
 
 

@@ -41,7 +41,7 @@ class Listing:
     is_one_file: bool = False
 
     @classmethod
-    def of(cls, given: str) -> "Listing":
+    def of(cls, given: str) -> Listing:
         path = Path(given)
         if path.is_file() and path.suffix.lower() == ".zip":
             raise InputError(f"{path} is an archive. Unpack it, and name its folder.")

@@ -34,7 +34,7 @@ class Tally:
     """Pixels, and those that match."""
     monocular: Floats = field(default_factory=lambda: np.zeros((ZONES, WITHIN + len(DEPTH_RATIOS))))
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: Tally) -> None:
         self.zones += other.zones
         self.depths += other.depths
         self.categories += other.categories
@@ -57,7 +57,7 @@ class Truth:
         materials: Pixels | None = None,
         categories: Bytes | None = None,
         geometry: Geometry | None = None,
-    ) -> "Truth":
+    ) -> Truth:
         zones = np.zeros(disparity.shape, np.uint8)
         if non_occluded is not None:
             zones |= non_occluded * np.uint8(NON_OCCLUDED)

@@ -30,13 +30,13 @@ class Edits:
     planes: tuple[Floats, ...] = ()  # polygons around flat things
 
     @classmethod
-    def none(cls, view: RectifiedView) -> "Edits":
+    def none(cls, view: RectifiedView) -> Edits:
         return cls(view, *np.zeros((2, *view.size_px[::-1]), np.uint8))
 
-    def copy(self) -> "Edits":
+    def copy(self) -> Edits:
         return replace(self, removed=self.removed.copy(), materials=self.materials.copy())
 
-    def seen_in(self, view: RectifiedView) -> "Edits":
+    def seen_in(self, view: RectifiedView) -> Edits:
         """A new calibration gives another rectified view, and the edits follow their surfaces into it."""
         to_view = homography(self.view, view)
         if view.size_px == self.view.size_px and np.allclose(to_view, np.eye(3), rtol=0, atol=1e-7):

@@ -16,12 +16,13 @@ _LEAST_TILES, _LEAST_FILLED, _LEAST_POINTS = 4, 0.95, 12
 _ROUGHEST_PX, _FURTHEST_PX = 0.3, 0.15
 _MOST_SAG_PX = 0.025  # what a curve explains, RMS, beyond as much as the noise
 _MOST_REGIONS = 200
+_INSET = np.ones((7, 7), np.uint8)  # a tile may just touch an edge or a crease
 
 
 @dataclass(frozen=True)
 class Plane:
-    outline: Floats
-    """(N, 2) pixels."""
+    outlines: list[Floats]
+    """(N, 2) pixels: its rim, and those of its holes."""
     drawn: bool
     pixels: int
     residual_px: float
@@ -40,10 +41,10 @@ def plane_residuals(labels: Floats32, unfiltered: Floats32, drawn: Sequence[Floa
     for region, is_drawn in regions:
         y, x = np.nonzero(region & np.isfinite(maps[0]))
         if len(x) >= _LEAST_POINTS:
-            contours, _ = cv2.findContours(region.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-            outline = max(contours, key=cv2.contourArea)[:, 0].astype(float) * step
+            contours, _ = cv2.findContours(region.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+            outlines = [each[:, 0].astype(float) * step for each in contours[::-1]]
             after, before = (float(np.abs(_residuals(x, y, each[y, x])).mean()) for each in maps)
-            planes.append(Plane(outline, is_drawn, len(x) * step**2, after, before))
+            planes.append(Plane(outlines, is_drawn, len(x) * step**2, after, before))
     return planes
 
 
@@ -78,6 +79,7 @@ def _flat_regions(disparity: Floats32) -> list[Mask]:
             region = np.zeros(disparity.shape, bool)
             for row, column in tiles:
                 region[_span(row, side), _span(column, side)] = True
+            region = cv2.erode(region.view(np.uint8), _INSET).view(bool)
             y, x = np.nonzero(region & np.isfinite(disparity))
             regions += [region] * _is_flat(x, y, disparity[y, x])
     return regions

@@ -17,7 +17,7 @@ _SUBSETS = 7
 # For each round, how far off the plane a neighbour may lie. With 0 each pixel stays on its own.
 _RICH_GATES_PX, _POOR_GATES_PX = (0.0, 0.8, 0.5), (1.5, 1.0, 1.0)
 # A mismatch is 1 - correlation.
-_WORST_MISMATCH, _RIM_MISMATCH, _USUAL_MISMATCH = 0.4, 0.06, 0.03
+_WORST_MISMATCH, _RIM_MISMATCH, _USUAL_MISMATCH = 0.4, 0.075, 0.03
 _JUMP_PX = 1.5
 _RIM = np.ones((5, 5), np.uint8)
 _HALO = 0.5  # of the surface's contrast: blur carries less than this past its edge

@@ -15,6 +15,7 @@ _TILES_ACROSS = 56
 _LEAST_TILE_PX = 15
 _SEARCH_PX = 24
 _ALIKE = 0.7  # correlation
+_UNIQUE = 0.15  # by which a match that was searched for beats any other
 _LEAST_ROUNDNESS = 0.25  # of a tile's gradients: an edge cannot be followed, and may be a shadow's
 _LEAST_TILES = 15
 _LEAST_COMPANY = 3
@@ -75,11 +76,13 @@ def _follow(first: Bytes, second: Bytes, centres: Floats32, side: int) -> tuple[
     """Each tile's shift, and its standard deviation: infinite where it was not found."""
     (x, y), _ = cv2.phaseCorrelate(*(each.astype(np.float32) - 128 for each in (first, second)))
     tiles = _tiles(first, centres, side)
-    guesses = centres + np.rint([x, y]).astype(np.float32)
-    for at in np.flatnonzero(_likeness(tiles, _tiles(second, guesses, side)) < _ALIKE / 2):
-        around = _tiles(second, guesses[at : at + 1], side + 2 * _SEARCH_PX)[0]
-        _, best, _, place = cv2.minMaxLoc(cv2.matchTemplate(around, tiles[at], cv2.TM_CCOEFF_NORMED))
-        guesses[at] += np.subtract(place, _SEARCH_PX) * (best > _ALIKE)
+    # A pattern that repeats, or a shadow, can lead the whole picture's correlation astray.
+    starts = centres, centres + np.rint([x, y]).astype(np.float32)
+    fits = [_likeness(tiles, _tiles(second, start, side)) for start in starts]
+    better = int(np.sum(fits[1] > _ALIKE) > np.sum(fits[0] > _ALIKE))
+    guesses = starts[better].copy()
+    for at in np.flatnonzero(fits[better] < _ALIKE / 2):
+        guesses[at] += _searched(tiles[at], _tiles(second, guesses[at : at + 1], side + 2 * _SEARCH_PX)[0])
     until = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 0.005
     found, tracked, _ = cv2.calcOpticalFlowPyrLK(
         first, second, centres, guesses, None, None, (side, side), 0, until, cv2.OPTFLOW_USE_INITIAL_FLOW
@@ -98,6 +101,14 @@ def _follow(first: Bytes, second: Bytes, centres: Floats32, side: int) -> tuple[
     # About ten neighbouring pixels share their noise, after the blur.
     noise = 2 * (1 - likeness.clip(max=0.995)) * tiles.var(axis=(1, 2)) * 10
     return (found - centres).astype(float), np.where(sound, np.sqrt(noise / weakest.clip(1)), np.inf)
+
+
+def _searched(tile: Floats32, around: Floats32) -> tuple[int, int]:
+    """From the middle of `around` to the one place that is like the tile. Bricks and weaves have many."""
+    likeness = cv2.matchTemplate(around, tile, cv2.TM_CCOEFF_NORMED)
+    _, best, _, (x, y) = cv2.minMaxLoc(likeness)
+    likeness[max(y - 3, 0) : y + 4, max(x - 3, 0) : x + 4] = 0
+    return (x - _SEARCH_PX, y - _SEARCH_PX) if best > max(_ALIKE, likeness.max() + _UNIQUE) else (0, 0)
 
 
 def _tiles(image: Bytes, centres: Floats32, side: int) -> Floats32:

@@ -19,6 +19,7 @@ KEY = "Red is saturated, blue is dark or unlit, and yellow has moved."
 _RED, _BLUE, _YELLOW = (0, 0, 255), (255, 90, 0), (0, 230, 255)
 _MOST_SATURATED, _MOST_DARK = 0.01, 0.05  # of a picture
 _DARK = 0.015  # of full scale
+_FAINT_DETAIL = 0.01
 _PICTURE_PX = 1600
 
 
@@ -35,7 +36,7 @@ class Review:
     def passed(self) -> bool:
         return not any(each.level == "failure" for each in self.findings)
 
-    def __add__(self, other: "Review") -> "Review":
+    def __add__(self, other: Review) -> Review:
         return Review([*self.findings, *other.findings], {**self.pictures, **other.pictures})
 
 
@@ -64,7 +65,7 @@ def review_textured(textured: Still, white: Still, black: Still) -> Review:
 def review_movement(
     earlier: Sequence[Still], later: Sequence[Still], when: str, remedy: str, same_light: bool = False
 ) -> Review:
-    """The two shots that are lit most alike are compared."""
+    """The two shots that look most alike are compared."""
     first, second = max(((a, b) for a in earlier for b in later), key=lambda pair: _alikeness(*pair))
     movements = {
         camera: movement_between(image.grey(), second.images[camera].grey(), same_light)
@@ -85,9 +86,10 @@ def is_still(first: Still, second: Still) -> bool:
 
 
 def _alikeness(first: Still, second: Still) -> float:
-    """A shot that is nearly black is like nothing, whatever its shape."""
-    a, b = (still.levels - still.levels.mean() for still in (first, second))
-    floor = LEAST_LIGHT**2 * len(a)
+    """In their detail. A shot that is nearly black is like nothing, whatever it shows."""
+    thumbnails = (next(iter(still.images.values())).thumbnail for still in (first, second))
+    a, b = ((each - cv2.blur(each, (5, 5))).ravel() for each in thumbnails)
+    floor = _FAINT_DETAIL**2 * len(a)
     return float(a @ b / np.sqrt((a @ a + floor) * (b @ b + floor)))
 
 

@@ -46,7 +46,7 @@ def calibrate_lidar_with_board(
     progress("Placing the LiDAR", 0, 2)
     placement, solved = placed_by_board(poses)
     progress("Placing the LiDAR", 1, 2)
-    evidence, sensor = placement.evidence, SolvedSensor(placement.covariance)
+    evidence, sensor = placement.evidence, SolvedSensor(placement.covariance + placement.from_cameras)
     name, earlier = evidence.lidar, poses.calibration.mounts.get(evidence.lidar)
     result = MountResult(
         "lidar_board",
@@ -69,9 +69,8 @@ def placed_by_board(poses: BoardPoses) -> tuple[Placement, Calibration]:
     placement = place(poses.evidence)
     evidence, start = placement.evidence, poses.calibration
     if poses.camera_fit is not None:
-        more = covariance_from_cameras(evidence, poses.camera_fit)
-        placement = replace(placement, covariance=placement.covariance + more)
-    name, sensor = evidence.lidar, SolvedSensor(placement.covariance)
+        placement = replace(placement, from_cameras=covariance_from_cameras(evidence, poses.camera_fit))
+    name, sensor = evidence.lidar, SolvedSensor(placement.covariance + placement.from_cameras)
     if sensor.exceeds(*_USELESS):
         raise Refusal(f"The poses leave {sensor.looseness(name)}. {HOW_TO_POSE}")
     offset_s = start.mounts[name].time_offset_s if name in start.mounts else 0.0

@@ -21,7 +21,7 @@ class Lasers:
     side_mm: Integers
 
     @staticmethod
-    def made_up(random: np.random.Generator) -> "Lasers":
+    def made_up(random: np.random.Generator) -> Lasers:
         upper, lower = (
             random.permutation(np.linspace(-833, 200, 32)),
             random.permutation(np.linspace(-2433, -883, 32)),

@@ -16,7 +16,7 @@ FREE_DRIFT = 58e-6  # five seconds a day
 
 
 class Echoes(Protocol):
-    def echoes(self, lidar: "SimulatedVelodyne", true_s: Floats, turns: Floats) -> tuple[Integers, Bytes]:
+    def echoes(self, lidar: SimulatedVelodyne, true_s: Floats, turns: Floats) -> tuple[Integers, Bytes]:
         """Raw distances and intensities, (N, 64), of the columns that begin at these times and head positions."""
 
 

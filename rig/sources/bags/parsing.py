@@ -47,7 +47,7 @@ def parse_header(channel: Channel, head: Data) -> Header:
 
 
 @cache
-def _ros1_types() -> "Typestore":
+def _ros1_types() -> Typestore:
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
     store = get_typestore(Stores.ROS1_NOETIC)

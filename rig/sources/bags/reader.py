@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -23,7 +22,6 @@ from rig.sources.bags.storage import WHOLE_IS_READ, Bag
 from rig.sources.bags.survey import Survey
 from rig.sync.matching import match_streams, paced_table
 
-Sensor = TypeVar("Sensor")
 _MOST_LISTED = 8
 
 
@@ -88,7 +86,7 @@ def _names(kinds: Mapping[str, str], description: Description | None) -> dict[st
     return dict(sorted(names.items(), key=lambda item: (item[1] != "left", item[1] != "right")))
 
 
-def _named(by_topic: Mapping[str, Sensor], names: Mapping[str, str]) -> dict[str, Sensor]:
+def _named[Sensor](by_topic: Mapping[str, Sensor], names: Mapping[str, str]) -> dict[str, Sensor]:
     return {name: by_topic[topic] for topic, name in names.items() if topic in by_topic}
 
 

@@ -92,7 +92,7 @@ class Bag:
             problem = str(damage)
         except zstandard.ZstdError:
             problem = "is damaged"
-        except (OSError, EOFError):
+        except OSError, EOFError:
             problem = "has been moved or cut since it was opened"
         raise InputError(
             f"{self.paths[place.file]} {problem}, so a message on {channel.topic} cannot be read. "
@@ -156,5 +156,5 @@ def _listed_names(metadata: Path) -> list[str]:
         return [
             PurePath(name).name for name in document["rosbag2_bagfile_information"]["relative_file_paths"]
         ]
-    except (OSError, yaml.YAMLError, LookupError, TypeError, ValueError, RecursionError):
+    except OSError, yaml.YAMLError, LookupError, TypeError, ValueError, RecursionError:
         return []

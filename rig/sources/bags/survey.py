@@ -1,7 +1,6 @@
 """One pass through a bag, and the choice of one topic for each sensor."""
 
 from collections import Counter
-from typing import TypeVar
 
 from drivers.velodyne.models import Model
 from foundation.errors import InputError
@@ -21,7 +20,6 @@ from rig.sources.bags.storage import Bag
 from rig.sources.bags.topics import Topic
 from rig.sources.captures.turn_index import share_table
 
-Kind = TypeVar("Kind", bound=Topic)
 # How much of each type's messages the pass needs.
 _HEAD_BYTES = {
     **dict.fromkeys((IMAGE, COMPRESSED_IMAGE, POINT_CLOUD), HEADER_BYTES),
@@ -38,7 +36,7 @@ class Survey:
         self._is_export = is_export
         self._read(bag)
 
-    def of(self, kind: type[Kind], *message_types: str) -> list[Kind]:
+    def of[Kind: Topic](self, kind: type[Kind], *message_types: str) -> list[Kind]:
         """The topics that hold anything."""
         found = [topic for topic in self.topics.values() if isinstance(topic, kind) and len(topic)]
         return [topic for topic in found if topic.kind in message_types or not message_types]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from foundation.timescales import SECOND
 from rig.sources.bags.containers.container import Channel, Data
 from rig.sources.bags.parsing import parse, parse_header
 from rig.sources.bags.storage import Bag, Place
-
-Item = TypeVar("Item")
 
 
 def stamp_ns(header: Any) -> int:
@@ -44,7 +42,7 @@ class Topic:
     def times_ns(self) -> Integers:
         return np.array(self._stamps_ns, np.int64)[self._order]
 
-    def read(self, index: int, convert: Callable[[Any], Item]) -> Item:
+    def read[Item](self, index: int, convert: Callable[[Any], Item]) -> Item:
         """An InputError from `convert` gains the names of the bag and the topic."""
         data = self.bag.fetch(self.channel, self._places[self._order[index]])
         try:

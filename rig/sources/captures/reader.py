@@ -3,7 +3,6 @@
 from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -23,7 +22,6 @@ from rig.sources.captures.turn_clocks import host_error, instants_ahead_ns, utc_
 from rig.sources.captures.turn_index import TurnIndex, share_table
 from rig.sync.matching import match_streams, paced_table
 
-Sensor = TypeVar("Sensor")
 _NOTABLE_HOST_ERROR_NS = 50 * MILLISECOND
 
 
@@ -54,7 +52,7 @@ def open_capture(path: Path, laser_table: Path | None = None) -> Recording:
     return Recording(str(path), "packet capture", (path,), sets, lidars=lidars, imus=imus, notes=notes)
 
 
-def _named(kind: str, sensors: dict[Sender, Sensor], notes: list[str]) -> dict[str, Sensor]:
+def _named[Sensor](kind: str, sensors: dict[Sender, Sensor], notes: list[str]) -> dict[str, Sensor]:
     """In the order of their addresses, so that a unit has the same name in every capture of a rig."""
     senders = sorted(sensors, key=lambda sender: (int(ip_address(sender.address)), sender.port))
     names = [kind, *(f"{kind}_{place + 2}" for place in range(len(senders) - 1))]
@@ -100,7 +98,7 @@ def _read_rows(path: Path, places: Integers) -> Bytes:
                 file.seek(first)
                 stretch = np.frombuffer(file.read(int(near.max()) - first + PACKET_BYTES), np.uint8)
                 parts.append(sliding_window_view(stretch, PACKET_BYTES)[near - first])
-    except (OSError, ValueError, IndexError):
+    except OSError, ValueError, IndexError:
         raise InputError(f"{path} has been moved or cut since it was opened. Open it again.") from None
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 

@@ -67,7 +67,7 @@ def numbers_at(data: Bytes, starts: Integers, kind: str, count: int = 1) -> Inte
     return sliding_window_view(data, count * np.dtype(kind).itemsize)[starts].view(kind).astype(np.int64)
 
 
-def _parser_for(path: Path, head: bytes) -> tuple["_Pcap | _Pcapng", int]:
+def _parser_for(path: Path, head: bytes) -> tuple[_Pcap | _Pcapng, int]:
     if head.startswith(_SECTION.to_bytes(4)) and head[8:12] in _BYTE_ORDERS:
         return _Pcapng(), 0
     for order in "<>" if len(head) == 24 else "":

@@ -36,7 +36,7 @@ def camera_stream(journal: Journal, name: str) -> CameraStream:
             from rig.storage.compact import restored  # numba is slow to import
 
             return restored(data, shape, itemsize, bool(entry and entry.bayer))
-        except (ValueError, struct.error):
+        except ValueError, struct.error:
             raise InputError(f"Image {index} of {name} was not written by stereorig.") from None
 
     times_ns = stamps["time_ns"] + _pulse_corrections_ns(journal, name)

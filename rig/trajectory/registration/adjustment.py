@@ -72,7 +72,7 @@ def _add_scans(
     if not len(pairs := pairs[pairs[:, 0] < len(patches)]):
         return overlaps, firm
     instants_s = np.array([sweep_instants(each.offsets_s) for each in patches])
-    placed = list(map(_placed, patches, instants_s, spline.at(scans_s[:, None] + instants_s)))
+    placed = list(map(_placed, patches, instants_s, spline.at(scans_s[:, None] + instants_s), strict=True))
     sources, targets = [each.thinned(most) for each in placed], [Target.of(each, _REACH_M) for each in placed]
     pivots = spline.at(scans_s)[:, :3, 3]
     compared = [compare(sources[a], np.eye(4), targets[b], pivots[a], slack_m, _SECTORS) for a, b in pairs]

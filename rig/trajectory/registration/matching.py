@@ -26,7 +26,7 @@ class Target:
     reach_m: float
 
     @staticmethod
-    def of(patches: Patches, reach_m: float) -> "Target":
+    def of(patches: Patches, reach_m: float) -> Target:
         x, y = (np.floor(patches.centres[:, :2] / reach_m).astype(np.int32) % _COLUMNS).T
         columns = (x * _COLUMNS + y).astype(np.int16)
         starts = np.cumsum(np.bincount(columns + 1, minlength=_COLUMNS**2 + 1), dtype=np.int32)

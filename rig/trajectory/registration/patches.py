@@ -26,10 +26,10 @@ class Patches:
     def __len__(self) -> int:
         return len(self.centres)
 
-    def only(self, chosen: Mask | slice) -> "Patches":
+    def only(self, chosen: Mask | slice) -> Patches:
         return Patches(*(np.ascontiguousarray(each[chosen]) for each in vars(self).values()))
 
-    def thinned(self, most: int) -> "Patches":
+    def thinned(self, most: int) -> Patches:
         return self.only(slice(None, None, len(self) // most + 1))
 
 

@@ -78,7 +78,7 @@ def calibrate_cameras(
     show(as_json, {"output": str(output), **result.summary}, [*describe(result), f"Wrote {written}."])
 
 
-def describe(result: "CalibratedCameras") -> Iterator[str]:
+def describe(result: CalibratedCameras) -> Iterator[str]:
     from ui.reports.calibration_wording import camera_facts, pair_text, rig_facts, shown_pairs
 
     for name in result.cameras:

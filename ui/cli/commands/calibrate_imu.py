@@ -36,7 +36,7 @@ def calibrate_imu(
 ) -> None:
     """Find the GPS/IMU's rotation, lever arm and time offset, from a drive with turns."""
 
-    def job(recording: "Recording", given: "Calibration | None", progress: Progress) -> "MountResult":
+    def job(recording: Recording, given: Calibration | None, progress: Progress) -> MountResult:
         from rig.jobs.mounting.imu import calibrate_imu
 
         return calibrate_imu(

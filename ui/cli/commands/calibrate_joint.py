@@ -38,7 +38,7 @@ def calibrate_joint(
     """Solve the cameras' turns, the LiDAR, the GPS/IMU and their clocks together, from a drive and a board."""
     with open_source(board_source, laser_table) if board_source else nullcontext() as poses:
 
-        def job(recording: "Recording", given: "Calibration | None", progress: Progress) -> "MountResult":
+        def job(recording: Recording, given: Calibration | None, progress: Progress) -> MountResult:
             from rig.jobs.mounting.joint import calibrate_jointly
 
             return calibrate_jointly(

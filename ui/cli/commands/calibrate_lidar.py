@@ -26,7 +26,7 @@ def calibrate_lidar(
 ) -> None:
     """Find where a LiDAR sits among the cameras, from still poses of a board or from a drive."""
 
-    def job(recording: "Recording", given: "Calibration | None", progress: Progress) -> "MountResult":
+    def job(recording: Recording, given: Calibration | None, progress: Progress) -> MountResult:
         if board is not None:
             from rig.jobs.mounting.lidar_board import calibrate_lidar_with_board
 

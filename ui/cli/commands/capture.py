@@ -67,7 +67,7 @@ def capture(
                 guide.codes(session, split_names(projectors), count)
             else:
                 guide.unlabelled(session, count)
-        except (Left, KeyboardInterrupt):
+        except Left, KeyboardInterrupt:
             say("", err=True)
     show(as_json, session.summary | {"findings": guide.findings}, [session.verdict])
     raise typer.Exit(0 if session.complete else 1)

@@ -58,7 +58,7 @@ def repair(
     show(as_json, {"path": str(recording), **summary}, [*lines, f"{recording} is valid."])
 
 
-def describe(result: "Info", summary: dict[str, Any]) -> Iterator[str]:
+def describe(result: Info, summary: dict[str, Any]) -> Iterator[str]:
     from foundation.timescales import format_instant
     from ui.reports.wording import interval_text, stream_text
 

@@ -105,7 +105,7 @@ def apply_edits(
     _report(dataset, scenes, as_json)
 
 
-def _report(out: Path, scenes: "list[LabelledScene]", as_json: bool) -> None:
+def _report(out: Path, scenes: list[LabelledScene], as_json: bool) -> None:
     from ui.reports.scene import write_scene_report
     from ui.reports.scene_wording import describe_scene
 

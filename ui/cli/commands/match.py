@@ -126,7 +126,7 @@ def _notes(density: float, high_px: float, max_disparity: int | None) -> list[st
     return notes
 
 
-def _draw(disparity: "Floats32", low: float, high: float, path: Path, overwrite: bool) -> None:
+def _draw(disparity: Floats32, low: float, high: float, path: Path, overwrite: bool) -> None:
     """Blue is far, red is near and black is unknown."""
     import cv2
     import numpy as np

@@ -69,7 +69,7 @@ def record(
         from rig.evidence.info import describe_recording
         from rig.sources.opening import open_recording
 
-        def checked(result: "CheckResult") -> None:
+        def checked(result: CheckResult) -> None:
             for text in _describe(result, everything=False) if result.go or force else ():
                 line.note(text)
 
@@ -91,7 +91,7 @@ def record(
         raise typer.Exit(1)
 
 
-def _describe(result: "CheckResult", everything: bool) -> list[str]:
+def _describe(result: CheckResult, everything: bool) -> list[str]:
     labels = {"ok": "ok", "warning": "warning", "failure": "FAILURE"}
     findings = [finding for finding in result.findings if everything or finding.level != "ok"]
     return [*(f"{labels[f.level]:8}{f.sentence}" for f in findings), "Go." if result.go else "No-go."]

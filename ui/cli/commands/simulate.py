@@ -65,7 +65,7 @@ def simulate(
     show(as_json, summary, [f"Wrote {out}, and its truth to {result.truth_path}."])
 
 
-def _send(rig: "Rig", seconds: float | None, as_json: bool) -> None:
+def _send(rig: Rig, seconds: float | None, as_json: bool) -> None:
     import time
 
     from rig.recorder.controls import Controls

@@ -69,7 +69,7 @@ def verify(
     raise typer.Exit(0 if result.holds else 1)
 
 
-def _describe(result: "Verification") -> Iterator[str]:
+def _describe(result: Verification) -> Iterator[str]:
     yield from (each.text for each in result.sensors.values() if each.verdict == "holds")
     for each in result.residuals:
         yield f"{each.name}: {each.before:.2f} px as given, {each.after:.2f} px at best"

@@ -30,6 +30,7 @@ _SHAPES: dict[str, list[tuple[float, ...]]] = {
     "replay": [(12, 12, 10), (9.5, 7.5, 16.5, 12, 9.5, 16.5, 9.5, 7.5)],
     "label": [(3, 3, 12, 3, 22, 13, 13, 22, 3, 12, 3, 3), (8, 8, 1.5)],
     "mounts": [(9, 15, 9, 2), (6, 5, 9, 2, 12, 5), (9, 15, 22, 15), (19, 12, 22, 15, 19, 18), (9, 15, 2, 22)],
+    "scene": [(12, 2, 21, 7, 21, 17, 12, 22, 3, 17, 3, 7, 12, 2), (3, 7, 12, 12, 21, 7), (12, 12, 12, 22)],
     "open": [(2, 5, 9, 5, 11, 8, 22, 8, 22, 20, 2, 20, 2, 5)],
     "play": [(7, 4, 19, 12, 7, 20, 7, 4)],
     "pause": [(8, 4, 8, 20), (16, 4, 16, 20)],
@@ -50,7 +51,7 @@ def draw_icon(painter: QPainter, name: str, box: QRectF, colour: QColor | None =
         if len(shape) == 3:
             painter.drawEllipse(QPointF(*shape[:2]), shape[2], shape[2])
         else:
-            painter.drawPolyline(QPolygonF(map(QPointF, shape[::2], shape[1::2])))
+            painter.drawPolyline(QPolygonF(map(QPointF, shape[::2], shape[1::2], strict=True)))
     painter.restore()
 
 

@@ -25,7 +25,7 @@ class Rays:
     reflectance: Floats  # in any unit; all alike if the source has none
 
     @classmethod
-    def of(cls, points: Floats, reflectance: Floats, rings: Integers) -> "Rays":
+    def of(cls, points: Floats, reflectance: Floats, rings: Integers) -> Rays:
         """`rings` may all be -1."""
         origins = np.zeros(points.shape)
         origins[:, 2] = _laser_heights(points, rings)
@@ -35,7 +35,7 @@ class Rays:
     def __len__(self) -> int:
         return len(self.ranges_m)
 
-    def __getitem__(self, which: Integers | Mask | slice) -> "Rays":
+    def __getitem__(self, which: Integers | Mask | slice) -> Rays:
         return Rays(
             self.origins[which], self.directions[which], self.ranges_m[which], self.reflectance[which]
         )

@@ -54,7 +54,7 @@ class Departure:
         """The least turn that would be caught about any axis."""
         return widest(self._leeway[_TURN, _TURN])
 
-    def unshifted(self) -> "Departure":
+    def unshifted(self) -> Departure:
         """If the shift and the clock are as good as given. In a steady curve, a free clock leaves the yaw open."""
         both = self.covariance[_SHIFT, _SHIFT] + np.diag((self.allowed[_SHIFT] / 2) ** 2)
         gain = np.linalg.solve(both, self.covariance[_SHIFT]).T

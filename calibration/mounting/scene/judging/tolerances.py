@@ -59,7 +59,7 @@ def _origin(given: Calibration, lidar: str | None) -> tuple[str | None, tuple[fl
                 np.array(own["T_rig_sensor"], float) - given.mounts[lidar or ""].T_rig_sensor
             ).max()
             degrees, metres = (float(max(own[key])) for key in ("rotation_95_deg", "translation_95_m"))
-        except (KeyError, TypeError, ValueError):  # evidence is free-form, and most is of other things
+        except KeyError, TypeError, ValueError:  # evidence is free-form, and most is of other things
             continue
         if np.isfinite([apart, degrees, metres]).all():
             found.append((apart, job, (degrees, metres)))

@@ -125,7 +125,7 @@ def judge(evidence: SceneEvidence, given: Calibration) -> Verification:
     sensors = {name: _sensor_verdict(evidence, reading, name, either) for name in names}
     moved = [name for name in reading.moved if sensors[name].verdict == "moved"]
     after = corrected(given, reading, moved, tolerance)
-    notes = list(_notes(evidence, given, after))
+    notes = list(_notes(evidence, after))
     verification = Verification(sensors, (), scores, frames, tolerance, None, notes)
     result = MountResult(
         "verify",
@@ -203,8 +203,12 @@ def _amounts(change: Change, departure: Departure, is_lidar: bool) -> str:
     return " and ".join(parts)
 
 
-def _notes(evidence: SceneEvidence, given: Calibration, after: Calibration) -> Iterator[str]:
+def _notes(evidence: SceneEvidence, after: Calibration) -> Iterator[str]:
     if evidence.lidar is None:
         yield "Without a LiDAR the pair's yaw, which shifts every disparity, shows only faintly."
-    if given.rectified and not all(after.are_parallel(evidence.pair[0], name) for name in evidence.cameras):
+    yield from rectification_notes(evidence, after)
+
+
+def rectification_notes(evidence: SceneEvidence, after: Calibration) -> Iterator[str]:
+    if after.rectified and not all(after.are_parallel(evidence.pair[0], name) for name in evidence.cameras):
         yield "The images were rectified with a calibration that is off. Rectify the raw ones again."

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from calibration.mounting.scene.measuring.views import WORKING_PIXELS, WorkingPa
 from calibration.mounting.scene.observations import RowAgreement, nearness
 from foundation.arrays import Floats, Floats32
 
-Item = TypeVar("Item")
 LEAST_MATCHES = 25  # in a frame set
 _FIRST_LOOKS = 3
 _PLAIN_YAW_RAD = np.radians(0.3)  # rows show yaw only faintly, so less than this is left to the LiDAR
@@ -78,7 +76,7 @@ class MeasuredPair:
         """The axis of the pair's yaw, in the second camera's frame."""
         return calibration.T(*self.pair[::-1])[:3, :3] @ -self.working.R_view_first[1]
 
-    def placed(self, calibration: Calibration, lidar: str, look: Look, surfaces: Surfaces) -> "Placed":
+    def placed(self, calibration: Calibration, lidar: str, look: Look, surfaces: Surfaces) -> Placed:
         assert look.rough is not None
         velocities = look.shot.drift(calibration, lidar, surfaces.centres)
         centres = surfaces.centres + surfaces.delays_s[:, None] * velocities
@@ -163,7 +161,7 @@ class Placed:
         return np.asarray(np.abs(self.rough - self.predicted) < leeway * limit)
 
 
-def evenly(items: Sequence[Item], most: int) -> list[Item]:
+def evenly[Item](items: Sequence[Item], most: int) -> list[Item]:
     """From the middles of equal parts."""
     count = min(len(items), most)
     return [items[(2 * part + 1) * len(items) // (2 * count)] for part in range(count)]

@@ -29,7 +29,7 @@ class Surfaces:
     def __len__(self) -> int:
         return len(self.centres)
 
-    def __getitem__(self, chosen: Mask | Integers) -> "Surfaces":
+    def __getitem__(self, chosen: Mask | Integers) -> Surfaces:
         return Surfaces(*(getattr(self, each.name)[chosen] for each in fields(self)))
 
 

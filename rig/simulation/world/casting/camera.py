@@ -1,7 +1,6 @@
 """A camera's rays, and the sharp image and the depth that they give."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +12,6 @@ from rig.simulation.world.casting.lighting import light_along
 from rig.simulation.world.casting.stage import Moment
 from rig.simulation.world.casting.tracing import BUNDLE, Rays, trace
 from rig.simulation.world.scenery.solids import Daylight
-
-Seen = TypeVar("Seen")
 
 _TILE_PX = int(np.sqrt(BUNDLE))
 _RAYS_A_JOB = 64 * BUNDLE
@@ -68,7 +65,7 @@ class CameraCaster:
         self.survey(T_world_camera, look)
         return image.reshape(3, self._height, self._width)
 
-    def survey(
+    def survey[Seen](
         self, T_world_camera: Floats, look: Callable[[Integers, Rays, Floats32], tuple[Seen, Integers]]
     ) -> tuple[list[Seen], list[Seen]]:
         """What `look` makes of each batch of pixels, and then of those at edges. It also numbers the facets.

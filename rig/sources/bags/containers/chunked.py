@@ -102,7 +102,7 @@ class ChunkedFile(ABC):
                 found, at = self._record(span, at, head_bytes)
                 if isinstance(found, Stored):
                     messages.append(found)
-        except (Damage, EOFError):
+        except Damage, EOFError:
             self.problems.append(f"has a damaged chunk at byte {chunk.start:,}")
             return []
         return messages
@@ -159,7 +159,7 @@ class _Unpacking:
         part = self._content[self._filled : max(end, self._filled + _LEAST_UNPACKED_BYTES)]
         try:
             filled = self._stream.readinto(part) == len(part)
-        except (OSError, RuntimeError, zstandard.ZstdError):  # bz2's and lz4's
+        except OSError, RuntimeError, zstandard.ZstdError:  # bz2's and lz4's
             filled = False
         self._filled += len(part)
         if not filled or (

@@ -47,7 +47,7 @@ class Ros1File(ChunkedFile):
                 self._finished = any(fields[b"index_pos"]) and not any(fields[b"chunk_count"])
             elif op == _CHUNK_INFO and not span.block:
                 self._finished = True
-        except (KeyError, struct.error, UnicodeDecodeError):
+        except KeyError, struct.error, UnicodeDecodeError:
             raise Damage("is damaged") from None
         return found, start + size
 

@@ -65,7 +65,7 @@ def point_table(message: Any) -> Table:
         padded = message.row_step > width * step and len(message.data) >= height * message.row_step
         strides = message.row_step if padded else width * step, step
         return np.ndarray((height, width), point, message.data, strides=strides)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         raise InputError(
             f"Its fields and its {len(message.data):,} bytes make no {width} x {height} points of "
             f"{step} bytes. Record it again."

@@ -58,6 +58,6 @@ class PacketTopic(Topic):
             rows: Bytes = np.ndarray(
                 (count, PACKET_BYTES), np.uint8, data, at + 4 + 8 * bool(count), (stride, 1)
             )
-        except (struct.error, ValueError, TypeError):
+        except struct.error, ValueError, TypeError:
             raise InputError(f"{self.bag.path}: a message on {self.name} is no valid {self.kind}.") from None
         return time_ns, frame_id, rows, stamps[:, 0].astype(np.int64) * SECOND + stamps[:, 1]

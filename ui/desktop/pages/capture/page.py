@@ -30,7 +30,6 @@ from ui.desktop.widgets.basics import (
     slot,
 )
 from ui.desktop.widgets.statuses import StatusList
-from ui.desktop.work import Result
 
 LIVE, PAINT = "Live", "Begin painting"
 _PREVIEW_EVERY_MS = 300
@@ -146,7 +145,7 @@ class CapturePage(QWidget):
         if rig := self._choose_rig():
             self._with_devices("Identifying the screens", work, self._shell.notice.tell)
 
-    def _with_devices(
+    def _with_devices[Result](
         self, title: str, work: Callable[[Progress], Result], done: Callable[[Result], object]
     ) -> None:
         """The live page's recorder holds the same cameras."""

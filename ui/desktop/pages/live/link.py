@@ -59,7 +59,7 @@ class LiveLink(QObject):
                         self._courier.post(self._deliver, recorder, *recorder.poll(bool(self.viewers)), taken)
                         time.sleep(POLL_S)
                 recorder.poll(preview=False)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             self._courier.post(self._lose, recorder)
 
     def _deliver(

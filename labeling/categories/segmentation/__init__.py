@@ -1,0 +1,1 @@
+"""Cityscapes ids for each frame, from a model or from its maps."""

@@ -1,0 +1,1 @@
+"""GuideNet and its training. Everything here imports torch."""

@@ -1,0 +1,20 @@
+"""The networks that come with stereorig, and whether they can be trained here."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from foundation.errors import InputError
+
+GUIDENET = Path(__file__).parent / "weights" / "guidenet.onnx"
+SHARPENER = GUIDENET.with_name("sharpener.onnx")
+GUIDENET_RANGE_PX = 192
+HOW_TO_INSTALL = "pip install 'stereorig[train]'"
+
+
+def can_train() -> bool:
+    return all(map(find_spec, ("torch", "onnx")))
+
+
+def check_can_train() -> None:
+    if not can_train():
+        raise InputError(f"Training needs torch and onnx. Install them with: {HOW_TO_INSTALL}")

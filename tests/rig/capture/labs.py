@@ -1,0 +1,24 @@
+"""Small simulated labs."""
+
+from rig.settings.rig_file import load_rig
+
+
+def lab_rig(folder, faults=(), projectors=2, keys=None, width=320, textures=4, top=""):
+    """`keys` has more lines for the tables of some projectors, which are p1, p2 and so on."""
+    text = top + f'[simulation]\nscene = "lab"\nfaults = [{", ".join(faults)}]\n[exposure]\ntime_us = 16667\n'
+    text += f'[capture]\nlightings = ["ceiling", "lamp"]\ntextures = {textures}\n'
+    for serial, name in enumerate(("left", "right"), start=20000001):
+        text += f'[sensors.{name}]\nkind = "camera"\ntransport = "usb"\nserial = "{serial}"\n'
+        text += f"width = {width}\nheight = {width * 3 // 4}\n"
+    for number in range(1, projectors + 1):
+        lines = {"screen": number, "width": 256, "height": 160} | (keys or {}).get(f"p{number}", {})
+        text += f'[sensors.p{number}]\nkind = "projector"\n' + "".join(
+            f"{k} = {v!r}\n" for k, v in lines.items()
+        )
+    (folder / "lab.toml").write_text(text.replace("True", "true"))
+    return load_rig(folder / "lab.toml")
+
+
+def fault(kind, sensor=None, **numbers):
+    keys = {"kind": kind, **({"sensor": sensor} if sensor else {}), **numbers}
+    return "{" + ", ".join(f"{key} = {value!r}" for key, value in keys.items()) + "}"
