@@ -126,7 +126,9 @@ class SceneEvidence:
     def _in_strips(self, views: Collection[int] | None) -> SceneEvidence:
         """The core finds its intervals by leaving out views, so of a few each is cut into several."""
 
-        def cut[Key, Kind: Matches](by_sensors: Mapping[Key, Mapping[int, Kind]]) -> dict[Key, dict[int, Kind]]:
+        def cut[Key, Kind: Matches](
+            by_sensors: Mapping[Key, Mapping[int, Kind]],
+        ) -> dict[Key, dict[int, Kind]]:
             return {
                 sensors: {
                     _STRIPS * view + place: strip

@@ -8,8 +8,8 @@ import numpy as np
 
 from calibration.calibration import Calibration
 from calibration.mounting.result import Change
-from calibration.mounting.scene.evidence import Kind, Pair, SceneEvidence
-from calibration.mounting.scene.matches import DepthMatches, EdgeMatches
+from calibration.mounting.scene.evidence import Pair, SceneEvidence
+from calibration.mounting.scene.matches import DepthMatches, EdgeMatches, Matches
 from calibration.mounting.scene.measuring.edges import Jumps, jumps_of, matched_edges
 from calibration.mounting.scene.measuring.pairs import LEAST_MATCHES, Look, MeasuredPair, evenly
 from calibration.mounting.scene.measuring.shots import Shot, Spread, one_by_one
@@ -154,5 +154,5 @@ def _edges(
     }
 
 
-def _enough(found: Iterable[tuple[int, Kind]], least: int = LEAST_MATCHES) -> dict[int, Kind]:
+def _enough[Kind: Matches](found: Iterable[tuple[int, Kind]], least: int = LEAST_MATCHES) -> dict[int, Kind]:
     return {view: each for view, each in found if len(each) >= least}
