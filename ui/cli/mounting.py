@@ -45,7 +45,10 @@ def run_mount_job(
     laser_table: str | None = None,
     other_inputs: Iterable[Path] = (),
 ) -> None:
-    """Run `job` on the source with the calibration that was given, if any; then write and tell its result."""
+    """Run `job` on the source with the calibration that was given, if any; then write and tell its result.
+
+    A result that is not to be trusted is written too, for its report, but the status stops a script from using it.
+    """
     from calibration.files import calibration_to_json, load_calibration
     from foundation.outputs import check_output, new_file
     from ui.reports.mounting_wording import mounting_lines
@@ -74,3 +77,5 @@ def run_mount_job(
             page.write_text(mounting_report(result, recording), encoding="utf-8", errors="replace")
     written = " and ".join(str(path) for path in (output, report) if path)
     show(as_json, {"output": str(output), **result.summary}, [*mounting_lines(result), f"Wrote {written}."])
+    if not result.sound:
+        raise typer.Exit(1)

@@ -30,9 +30,8 @@ class Placement:
     range_bias_m: float  # as estimated, whether or not the solution allows for it
     range_bias_95_m: float
     other_reading: Floats | None  # T_rig_lidar by edges and squares, if the ranges contradict them
-    from_cameras: Floats = field(
-        default_factory=lambda: np.zeros((POSE, POSE))
-    )  # to add, if they are not exact
+    # What the cameras' own uncertainty adds to `covariance`.
+    from_cameras: Floats = field(default_factory=lambda: np.zeros((POSE, POSE)))
 
     @property
     def allows_for_bias(self) -> bool:

@@ -82,7 +82,8 @@ def gather_board_poses(
                 f"{MOST_POINTS:,}. Give single scans."
             )
         kept = np.abs(scan.points).max(axis=1, initial=0) < _FARTHEST_M
-        return Rays.of(scan.points[kept].astype(float), scan.intensity[kept].astype(float), scan.rings[kept])
+        points, reflectance = scan.points[kept].astype(float), scan.intensity[kept].astype(float)
+        return Rays.of(points, reflectance, scan.rings[kept].astype(np.int64))
 
     scans = list(on_all_cores(read, list(seen.views), "Reading the scans", progress))
     hint = start.mounts[lidar].T_rig_sensor if lidar in start.mounts else None

@@ -47,7 +47,7 @@ def adjust(
     for lags, slack_m, most in _ROUNDS:
         curvature, gradient = _beliefs(spline, reckoned)
         overlaps, firm = _add_scans(spline, patches, scans_s, lags, slack_m, most, curvature, gradient)
-        factor = linalg.cho_factor(curvature, check_finite=False)
+        factor = linalg.cho_factor(curvature, lower=False, check_finite=False)[0], False
         twists = -linalg.cho_solve(factor, gradient, check_finite=False).reshape(-1, 6, 1)
         spline = Spline(spline.controls @ motions((adjoint(invert(spline.controls)) @ twists)[..., 0]))
     sigmas = _sigmas(spline, scans_s, factor)

@@ -56,7 +56,8 @@ class ScanLines:
 
     def changes(self, brightness: Floats) -> Rays:
         """Where `brightness` changes sign between neighbours."""
-        distances, following = map(np.asarray, self._tree.query(self.rays.directions + self._steps))
+        nearest = self._tree.query(self.rays.directions + self._steps)
+        distances, following = np.asarray(nearest[0], float), np.asarray(nearest[1], np.int64)
         # A return is often lost just where the reflectance changes.
         lost = distances >= self._reach
         distances[lost], following[lost] = self._tree.query((self.rays.directions + 2 * self._steps)[lost])

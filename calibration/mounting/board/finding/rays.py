@@ -103,7 +103,7 @@ def _width_m(places: Floats) -> float:
 
 def _laser_heights(points: Floats, rings: Integers) -> Floats:
     """Of each point's laser on the spin axis: an HDL-64E's are 0.2 m above its origin. Zero if unknown."""
-    labels = rings.astype(int) + 1
+    labels = rings + 1
     across, up = np.hypot(points[:, 0], points[:, 1]), points[:, 2]
     counts = np.bincount(labels).clip(1)
 

@@ -38,10 +38,8 @@ class MountsPage(QWidget):
         self._described: Recording | None = None
         self._base: Calibration | None = None  # before the nudges
         self._earlier: Calibration | None = None  # before the last job
-        self._origin, self._follows = (
-            "",
-            True,
-        )  # until a job, a file or a nudge gives another, it is the source's
+        self._origin = ""
+        self._follows = True  # until a job, a file or a nudge gives another, it is the source's
         self._reported: tuple[MountResult, Recording] | None = None
         self.outcome: Outcome | None = None
         self.tasks, self.nudges = TaskBar(shell, self._run, self._refresh), Nudges(self._nudged)
