@@ -81,7 +81,7 @@ def review_movement(
 
 def is_still(first: Still, second: Still) -> bool:
     """Of successive frames. Lamps may flicker."""
-    gain = second.levels.mean() / max(first.levels.mean(), 1e-6)
+    gain = second.levels.mean() / max(float(first.levels.mean()), 1e-6)
     return bool(np.mean(np.abs(second.levels - gain * first.levels) > 0.06) < 0.001)
 
 

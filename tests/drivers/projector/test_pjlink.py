@@ -63,9 +63,9 @@ def test_the_password_is_proved_and_never_shown():
     ],
 )
 def test_each_failure_names_the_projector_and_the_cause(greeting, reply, options, words):
-    with projector(greeting, {b"%1POWR ?\r": reply}, **options) as (link, _):
-        with pytest.raises(DeviceError, match=f"Projector top at 127.0.0.1.*{words}"):
-            link.power()
+    refused = pytest.raises(DeviceError, match=f"Projector top at 127.0.0.1.*{words}")
+    with projector(greeting, {b"%1POWR ?\r": reply}, **options) as (link, _), refused:
+        link.power()
 
 
 def test_a_projector_whose_network_is_off():

@@ -96,7 +96,7 @@ def test_a_movement_between_passive_shots_stops_the_painting(tmp_path):
         capture.shoot_passive("ceiling")
         capture._hand.arrangement = Arrangement(rig_turn_rad=(0.5 / 270, 0, 0))
         capture.shoot_passive("lamp")
-        with pytest.raises(Refusal, match="between 'ceiling' and 'lamp'.*cannot be undone"):
+        with pytest.raises(Refusal, match=r"between 'ceiling' and 'lamp'.*cannot be undone"):
             capture.begin_painting()
         capture.shoot_passive("ceiling")
         capture.begin_painting()

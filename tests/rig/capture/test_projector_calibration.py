@@ -6,6 +6,7 @@ import stereorig
 from calibration.boards.detection import Detection
 from calibration.geometry import rotation_angle
 from calibration.projectors.decoding import decode_corners
+from calibration.solving.adjustment import adjust
 from calibration.solving.solution import solve_cameras
 from calibration.solving.views import Shot
 from foundation.errors import DeviceError, InputError, Refusal
@@ -59,8 +60,8 @@ def test_the_table_solves_better_than_opencv_solves_it(real):
         for at, p in enumerate(poses)
     }
     solution = solve_cameras(views, BOARD, {"camera": (1280, 1024), "projector": (1024, 768)})
-    # Left-out errors count the rejected corners too.
-    assert np.sqrt(np.mean([each.left_out_px**2 for each in solution.evidence.values()])) < 0.312
+    every_corner = adjust(solution.joint, views)
+    assert np.sqrt(np.mean([every_corner.rms_px(name) ** 2 for name in solution.cameras])) < 0.312
     projector = solution.cameras["projector"]
     assert projector.K[0, 0] == pytest.approx(1891, rel=0.01) and projector.K[1, 2] > 768
     assert solution.pairs[0].baseline_m == pytest.approx(0.679, rel=0.015)
@@ -70,9 +71,9 @@ def test_loose_pictures_need_the_size_and_enough_poses(real):
     recording = stereorig.open_recording([f"camera={real[0].parent}/capture_*/graycode_*.png"])
     with pytest.raises(InputError, match="--size"):
         stereorig.calibrate_projectors(recording, BOARD)
-    with pytest.raises(InputError, match="42 whole frame sets, but each pose .* has 46"):
+    with pytest.raises(InputError, match=r"42 whole frame sets, but each pose .* has 46"):
         stereorig.calibrate_projectors(recording, BOARD, size_px=(1920, 1080))
-    with pytest.raises(Refusal, match="1 of 1 poses. It needs 4"):
+    with pytest.raises(Refusal, match=r"1 of 1 poses\. It needs 4"):
         stereorig.calibrate_projectors(recording, BOARD, size_px=(1024, 768))
 
 
