@@ -15,17 +15,18 @@ from foundation.errors import InputError
 from foundation.progress import Progress, no_progress
 from foundation.timescales import SECOND
 from labeling.datasets.writing.labels import LabelledFrame
-from labeling.drive import paper
-from labeling.drive.filtering import Fate, fates
+from labeling.drive.dataset.summary import RANGES_M
 from labeling.drive.geometry.choice import choose
 from labeling.drive.geometry.fusion import Placed, ScanWindow
 from labeling.drive.geometry.projection import View
 from labeling.drive.geometry.surfaces import surfaces_of
-from labeling.drive.guides import Guide
-from labeling.drive.settings import MATCHER, LabelSettings
-from labeling.drive.skipping import Skipped, check_agreement, check_motion
+from labeling.drive.judging import paper
+from labeling.drive.judging.filtering import Fate, fates
+from labeling.drive.judging.guides import Guide
+from labeling.drive.judging.skipping import Skipped, check_agreement, check_motion
+from labeling.drive.settings import GUIDES, LabelSettings
 from labeling.drive.sources import Sensors
-from labeling.drive.summary import RANGES_M
+from labeling.learning.shipped import GUIDENET
 from rig.recordings.calibrations import checked_picture
 from rig.recordings.recording import FrameSet, FrameTable, Recording
 from rig.trajectory import estimate_trajectory
@@ -50,10 +51,15 @@ class FrameLabeller:
         settings: LabelSettings,
         positions: Sequence[int],
         cache: Path | None = None,
+        guidenet: Path = GUIDENET,
         progress: Progress = no_progress,
     ) -> None:
         self._recording, self._sensors, self._settings = recording, sensors, settings
-        self._guide = Guide(settings, sensors.pair.disparity_offset_px)
+        offset_px = sensors.pair.disparity_offset_px
+        self._guide = Guide(settings, offset_px, guidenet)
+        self._filters = {"primary": self._guide}
+        if settings.stages and guidenet != GUIDENET:
+            self._filters = {"primary": Guide(settings, offset_px), "secondary": self._guide}
         self._views = [self._view(view) for view in sensors.pair.views]
         self._warps = [Warp(sensors.calibration, view) for view in sensors.pair.views]
         self._own = _own_scans(recording, sensors)
@@ -110,27 +116,24 @@ class FrameLabeller:
             points = paper.fused(scans, view)
             return (
                 points,
-                paper.primary_filter(points, self._guide(left, right, own, side).disparity),
+                paper.filtered(points, self._guide(left, right, own, side).disparity),
                 scan_pixels,
             )
         surfaces = surfaces_of(own, view)
         choice = choose((view.project(*scan) for scan in scans), surfaces, view)
         found = fates(choice, surfaces, self._guide(left, right, own, side), view, simultaneous)
-        if self._settings.guide == MATCHER:  # of a user's network, it might be the guide that is wrong
+        if self._settings.guide in GUIDES:  # of a user's network, it might be the guide that is wrong
             check_agreement(found)
         return choice.disparity, found, scan_pixels
 
     def _stages(self, scans: Sequence[Placed], left: Pixels, right: Pixels) -> dict[str, Floats32]:
         view = self._views[0]
         single, fused = view.nearest(view.project(*scans[0])), paper.fused(scans, view)
-        primary = paper.primary_filter(fused, self._guide(left, right, single, 0).disparity)
         dense = paper.completed(single, surfaces_of(single, view).spacing_px)
-        stages = {
-            "single": single,
-            "fused": fused,
-            "primary": fused * (primary == Fate.KEPT_BY_GUIDE),
-            "completed": dense,
-        }
+        stages = {"single": single, "fused": fused, "completed": dense}
+        for name, guide in self._filters.items():
+            found = paper.filtered(fused, guide(left, right, single, 0).disparity)
+            stages[name] = fused * (found == Fate.KEPT_BY_GUIDE)
         return {name: self._stored(values, values > 0) for name, values in stages.items()}
 
     def _rectified(self, frame_set: FrameSet) -> list[Pixels]:

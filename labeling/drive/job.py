@@ -15,14 +15,16 @@ from foundation.progress import Progress, no_progress
 from labeling.datasets.layouts import ours
 from labeling.datasets.writing.drives import DriveWriter, start_dataset
 from labeling.datasets.writing.labels import Drive, Split
-from labeling.drive.batches import Assignment, label_frames
-from labeling.drive.cluster import connected, label_on_cluster
-from labeling.drive.destination import check_destination, writing_to
-from labeling.drive.guides import Guide
-from labeling.drive.settings import MATCHER, LabelSettings
-from labeling.drive.skipping import unusable
+from labeling.drive.dataset.destination import check_destination, writing_to
+from labeling.drive.dataset.summary import LabelledDataset, skipped_frames, summarize
+from labeling.drive.judging.guides import Guide
+from labeling.drive.judging.skipping import unusable
+from labeling.drive.running.batches import Assignment, label_frames
+from labeling.drive.running.cluster import connected, label_on_cluster
+from labeling.drive.running.tuning import tuned_guide
+from labeling.drive.settings import GUIDES, LabelSettings
 from labeling.drive.sources import Sensors, drive_names, narrowed, sensors_of
-from labeling.drive.summary import LabelledDataset, skipped_frames, summarize
+from labeling.learning.shipped import HOW_TO_INSTALL, can_train
 from rig.jobs.mounting.verify import verify_calibration
 from rig.recordings.calibrations import checked_picture
 from rig.recordings.recording import Recording
@@ -58,8 +60,14 @@ def label_drive(
     """
     drives = [recordings] if isinstance(recordings, Recording) else list(recordings)
     out, inputs = Path(out), [path for each in drives for path in each.paths]
+    notes = []
+    if settings.tunes and not can_train():
+        settings = replace(settings, tuning_minutes=0)
+        notes.append(
+            f"Only the primary filter ran. For fine-tuning and the secondary filter, run {HOW_TO_INSTALL}."
+        )
     recipe = _recipe(settings)
-    if settings.guide != MATCHER:
+    if settings.guide not in GUIDES:
         inputs.append(model := Path(settings.guide).absolute())
         settings = replace(settings, guide=str(model))
     check_destination(out, overwrite, inputs)
@@ -73,16 +81,21 @@ def label_drive(
         ]
         check_destination(out, overwrite, inputs)
         writer = start_dataset(out, [plan.drive for plan in plans], layout, recipe, None, overwrite, inputs)
+        cache = writer.folder / ours.WORK_FOLDER / ".trajectories"
         work = [
-            (Assignment(writer, each.drive.name, each.sensors, settings), each.recording) for each in plans
+            (Assignment(writer, each.drive.name, each.sensors, settings, cache), each.recording)
+            for each in plans
         ]
         with writing_to(writer.folder):
+            if settings.tunes:
+                guidenet = tuned_guide(work, progress)
+                work = [(assignment._replace(guidenet=guidenet), recording) for assignment, recording in work]
             if client:
                 label_on_cluster(client, work, progress)
             else:
                 for assignment, recording in work:
                     label_frames(assignment, recording, writer.pending(assignment.drive), progress)
-            _finish(writer, [note for plan in plans for note in plan.notes])
+            _finish(writer, notes + [note for plan in plans for note in plan.notes])
     return LabelledDataset.open(out)
 
 
@@ -129,7 +142,7 @@ def _finish(writer: DriveWriter, notes: Sequence[str]) -> None:
 
 
 def _recipe(settings: LabelSettings) -> dict[str, object]:
-    if settings.guide == MATCHER:
+    if settings.guide in GUIDES:
         return asdict(settings)
     Guide(settings, 0)  # a wrong model is refused before any work
     with (model := Path(settings.guide)).open("rb") as file:

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from foundation.errors import InputError, Refusal
+from foundation.errors import Cancelled, InputError, Refusal
 from foundation.progress import Progress
 from labeling.learning.settings import TrainingSettings
 from labeling.learning.storing import load_checkpoint, save_checkpoint
@@ -67,7 +67,11 @@ def fit(
     while (
         done := max(history.steps / settings.steps, history.seconds / 60 / (settings.minutes or math.inf))
     ) < 1:
-        progress("Training", history.steps, round(history.steps / done) if done else settings.steps)
+        try:
+            progress("Training", history.steps, round(history.steps / done) if done else settings.steps)
+        except Cancelled:
+            save()
+            raise
         for group in optimizer.param_groups:
             group["lr"] = (
                 settings.rate * (1 - done) ** _POWER * min((done + 1 / settings.steps) / _WARM_UP, 1)

@@ -8,7 +8,8 @@ from foundation.errors import InputError
 GUIDENET = Path(__file__).parent / "weights" / "guidenet.onnx"
 SHARPENER = GUIDENET.with_name("sharpener.onnx")
 GUIDENET_RANGE_PX = 192
-HOW_TO_INSTALL = "pip install 'stereorig[train]'"
+GUIDENET_LARGEST_PX = GUIDENET_RANGE_PX - 4  # its last candidate
+HOW_TO_INSTALL = "pip install '.[train]' in stereorig's folder"
 
 
 def can_train() -> bool:
@@ -17,4 +18,4 @@ def can_train() -> bool:
 
 def check_can_train() -> None:
     if not can_train():
-        raise InputError(f"Training needs torch and onnx. Install them with: {HOW_TO_INSTALL}")
+        raise InputError(f"Training needs torch and onnx. Run {HOW_TO_INSTALL}.")

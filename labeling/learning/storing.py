@@ -33,7 +33,7 @@ def export_onnx(
         torch.onnx.export(
             network,
             tuple(inputs.values()),
-            content,  # type: ignore[arg-type]
+            content,
             input_names=list(inputs),
             output_names=list(outputs),
             dynamic_axes={name: dict(axes) for name in inputs},
@@ -43,7 +43,7 @@ def export_onnx(
         )
     model = onnx.load_from_string(content.getvalue())
     for node in model.graph.node:
-        node.doc_string = ""  # it holds paths of the machine that trained it
+        node.name = node.doc_string = ""  # they hold paths of the machine that trained it
     with new_file(path, overwrite=True) as draft:
         draft.write_bytes(model.SerializeToString())
 

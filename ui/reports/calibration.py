@@ -118,7 +118,7 @@ def _draw_field(axes: Axes, pixels: Floats, misses: Floats, cell_px: float, rms_
     """Noise averages out within a cell, so what remains is what the model fails to follow."""
     cells, members, counts = np.unique(pixels // cell_px, axis=0, return_inverse=True, return_counts=True)
     means = np.array([np.bincount(members.ravel(), each) / counts for each in misses.T])
-    enough = counts >= min(3, counts.max())
+    enough = counts >= min(3, int(counts.max()))
     x, y = (cells[enough].T + 0.5) * cell_px
     scale = max(rms_px, 1e-6) / cell_px
     axes.quiver(x, y, *means[:, enough], angles="xy", scale_units="xy", scale=scale, color=BLUE, width=0.004)

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from foundation.errors import InputError
 from foundation.outputs import new_file
-from labeling.drive.overlay import overlay
-from labeling.drive.summary import RANGES_M, LabelledDataset, Receipt
+from labeling.drive.dataset.overlay import overlay
+from labeling.drive.dataset.summary import RANGES_M, LabelledDataset, Receipt
 from ui.reports.labels_wording import FATES, headline, remarks
 from ui.reports.page import embedded, render
 

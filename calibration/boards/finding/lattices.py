@@ -137,4 +137,4 @@ def spans_a_plane(nodes: Integers) -> bool:
 
 
 def _signs(nodes: Integers) -> Floats:
-    return 1.0 - 2 * (nodes.sum(axis=1) % 2)
+    return np.where(nodes.sum(axis=1) % 2, -1.0, 1.0)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foundation.arrays import Floats32
+from foundation.arrays import Floats, Floats32
 from foundation.compiled import inlined, kernel
 
 
@@ -75,11 +75,11 @@ def _sample(texture: Floats32, u: float, v: float, channel: int) -> float:
 @kernel
 def _draw(
     s: Surface,
-    look: Floats32,
+    look: Floats,
     texture: Floats32,
     mirrored: Floats32,
     noise: Floats32,
-    ends: Floats32,
+    ends: Floats,
     light: Floats32,
     depth: Floats32,
 ) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from foundation.arrays import Bytes, Floats32
+from foundation.arrays import Bytes, Floats32, Pixels
 from labeling.learning.generated.drawing import Surface, draw
 from labeling.learning.generated.textures import texture_bank
 
@@ -15,8 +15,8 @@ _EVERYWHERE = 4000.0
 
 
 class Sample(NamedTuple):
-    left: Bytes  # BGR
-    right: Bytes
+    left: Pixels  # 8-bit BGR
+    right: Pixels
     disparity: Floats32  # NaN if unknown
 
 
@@ -48,13 +48,15 @@ def _heap(random: np.random.Generator, width: int, height: int, largest: float) 
     for disparity in np.sort(random.uniform(farthest, nearest, random.integers(4, 30))):
         size = _log_uniform(random, 0.03, 0.4) * height
         thinning = _log_uniform(random, 0.02, 1) if random.random() < 0.3 else random.uniform(0.5, 1)
+        slope_x, slope_y = random.normal(0, random.uniform(0, 0.12), 2)
         surface = Surface(
             random.uniform(0, width + disparity),
             random.uniform(0, height),
             max(size * thinning, 1),
             size / thinning**0.4,
             disparity,
-            *random.normal(0, random.uniform(0, 0.12), 2),
+            slope_x,
+            slope_y,
             bulge=random.uniform(0, 0.05) * size,
             turn=random.uniform(0, np.pi),
             roundness=random.random(),

@@ -25,8 +25,8 @@ def _noise(random: np.random.Generator, falloff: float) -> Floats32:
     frequencies = np.hypot(np.fft.fftfreq(SIDE_PX)[:, None], np.fft.rfftfreq(SIDE_PX))
     frequencies[0, 0] = np.inf
     spectrum = np.exp(2j * np.pi * random.random(frequencies.shape)) / frequencies**falloff
-    noise = np.fft.irfft2(spectrum).astype(np.float32)
-    return noise / noise.std()
+    noise = np.fft.irfft2(spectrum)
+    return (noise / noise.std()).astype(np.float32)
 
 
 def _colours(random: np.random.Generator, count: int) -> list[list[float]]:
@@ -51,7 +51,7 @@ def _leaves(random: np.random.Generator) -> Floats32:
             cv2.rectangle(canvas, (x - a, y - b), (x + a, y + b), colour, -1)
         else:
             cv2.ellipse(canvas, (x, y), (a, b), 180 * kind * 7, 0, 360, colour, -1, cv2.LINE_AA)
-    return canvas.astype(np.float32) / 128
+    return (canvas / 128).astype(np.float32)
 
 
 def _repeats(random: np.random.Generator) -> Floats32:
@@ -73,5 +73,5 @@ def _weathered(texture: Floats32, random: np.random.Generator) -> Floats32:
     )
     if random.random() < 0.3:  # shadows
         texture *= 1 - random.uniform(0.3, 0.8) * (4 * _noise(random, 1.7)).clip(0, 1)[..., None]
-    texture = cv2.GaussianBlur(texture, (0, 0), random.uniform(0.3, 0.8))
-    return np.asarray(texture / texture.mean(), np.float32)
+    blurred = cv2.GaussianBlur(texture, (0, 0), random.uniform(0.3, 0.8))
+    return np.asarray(blurred / blurred.mean(), np.float32)

@@ -10,15 +10,15 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from calibration.matching.pairs import reduced
 from labeling.learning.generated.scenes import Sample, generated_sample
 from labeling.learning.settings import TrainingSettings
-from labeling.learning.shipped import GUIDENET_RANGE_PX
+from labeling.learning.shipped import GUIDENET_LARGEST_PX
 from rig.recordings.pixels import to_colour
 
 if TYPE_CHECKING:
     from labeling.datasets.dataset import Frame
 
-LARGEST_PX = GUIDENET_RANGE_PX - 4  # the last candidate
 Batch = tuple[Tensor, Tensor]
 """Both views as N x 2 x H x W x 3 bytes of BGR, and the left one's disparity."""
 _RESIZE = 0.5, 2.0
@@ -47,7 +47,7 @@ class Batches(Dataset[Batch]):
     def _sample(self, index: int) -> Sample:
         seed, crop_px = self._settings.seed, self._settings.crop_px
         if not self._frames or index % _GENERATED_EVERY == _GENERATED_EVERY - 1:
-            return generated_sample(seed, index, crop_px, LARGEST_PX)
+            return generated_sample(seed, index, crop_px, GUIDENET_LARGEST_PX)
         random = np.random.default_rng([seed, index])
         return cropped(self._read(int(random.integers(len(self._frames)))), crop_px, random)
 
@@ -57,11 +57,11 @@ class Batches(Dataset[Batch]):
         (left, right), disparity = (to_colour(each, None, None) for each in frame.images()), frame.disparity()
         known = disparity[np.isfinite(disparity)]
         nearest = float(np.percentile(known[::7], 99)) if len(known) else 0
-        width = min(left.shape[1], right.shape[1], disparity.shape[1] * LARGEST_PX / max(nearest, 1))
+        width = min(left.shape[1], right.shape[1], disparity.shape[1] * GUIDENET_LARGEST_PX / max(nearest, 1))
         size_px = round(width), round(width * left.shape[0] / left.shape[1])
-        left, right = (cv2.resize(each, size_px, interpolation=cv2.INTER_AREA) for each in (left, right))
-        reduced = cv2.resize(disparity, size_px, interpolation=cv2.INTER_NEAREST_EXACT)
-        return Sample(left, right, reduced * np.float32(size_px[0] / disparity.shape[1]))
+        left, right = reduced(left, *size_px), reduced(right, *size_px)
+        labels = cv2.resize(disparity, size_px, interpolation=cv2.INTER_NEAREST_EXACT)
+        return Sample(left, right, labels * np.float32(size_px[0] / disparity.shape[1]))
 
 
 def cropped(whole: Sample, crop_px: tuple[int, int], random: np.random.Generator) -> Sample:

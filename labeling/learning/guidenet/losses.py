@@ -4,15 +4,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from labeling.learning.guidenet.batches import LARGEST_PX
 from labeling.learning.guidenet.model import CANDIDATES, STRIDE, Estimate
+from labeling.learning.shipped import GUIDENET_LARGEST_PX
 
 _CAP_PX = 6.0  # a wrong winner is the scores' fault, and moving its fraction of a candidate would not help
 
 
 def losses(estimate: Estimate, truth: Tensor, with_scores: bool) -> tuple[Tensor, Tensor]:
     """The loss to follow, and the paper's L1 loss in pixels."""
-    known = (truth >= 0) & (truth <= LARGEST_PX)
+    known = (truth >= 0) & (truth <= GUIDENET_LARGEST_PX)
     truth, count = torch.where(known, truth, 0), known.sum().clamp(min=1)
     errors = (estimate.disparity[:, 0] - truth).abs() * known
     l1 = errors.sum() / count

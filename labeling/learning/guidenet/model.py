@@ -57,7 +57,7 @@ class GuideNet(nn.Module):
         self.up = nn.ModuleList(nn.ConvTranspose2d(coarse, fine, 2, 2) for fine, coarse, _, _ in steps)
         self.settle = nn.ModuleList(nn.Sequential(*_blocks(fine, count)) for fine, _, _, count in steps)
         self.score = _conv(CANDIDATES, CANDIDATES, 1)
-        self.trust = nn.Parameter(torch.full((1,), 0.5))  # in the raw correlation, in tens
+        self.trust = nn.Parameter(torch.tensor([0.3, 0.8, 0.8]))  # in the correlation at three blurs, in tens
         self.outline = nn.Sequential(
             _conv(CANDIDATES + _FEATURES, 16, 1),
             nn.ReLU(),
@@ -66,19 +66,30 @@ class GuideNet(nn.Module):
             _conv(32, 9 * STRIDE**2, 1),
         )
         nn.init.zeros_(self.score.weight)
+        with torch.no_grad():  # from the first step it matches texture, and not brightness
+            self.features[0].weight -= self.features[0].weight.mean((2, 3), keepdim=True)
+            self.features[0].weight *= 3
 
     def forward(self, left: Tensor, right: Tensor, one_scene: bool = False) -> Estimate:
         """With `one_scene` the pairs show one still scene, and share the mean of their correlation volumes."""
         context, other = (self.features(_standardized(image)) for image in (left, right))
-        own, other = (functional.normalize(self.describe(each), dim=1) for each in (context, other))
+        own, other = (_centred(self.describe(each)) for each in (context, other))
         volume = _correlation(own, other, one_scene).to(context.dtype).expand(context.shape[0], -1, -1, -1)
-        levels = [functional.relu(self.merge(torch.cat([2 * volume, context], 1)))]
+        near = functional.avg_pool2d(volume, 3, 1, 1)
+        wide = functional.interpolate(functional.avg_pool2d(near, 4, 2, 1), scale_factor=2.0)
+        levels = [functional.relu(self.merge(torch.cat([volume + 2 * near, context], 1)))]
         for down in self.down:
             levels.append(down(levels[-1]))
         values = levels.pop()
         for up, settle in zip(reversed(self.up), reversed(self.settle), strict=True):
             values = settle(functional.relu(up(values) + levels.pop()))
-        scores = self.score(values).float() + 10 * self.trust * volume.float()
+        trust = 10 * self.trust
+        scores = (
+            self.score(values).float()
+            + trust[0] * volume.float()
+            + trust[1] * near.float()
+            + trust[2] * wide.float()
+        )
         disparity, confidence = _best(scores)
         weights = self.outline(torch.cat([values, context], 1)).float()
         return Estimate(_enlarged(disparity, weights), confidence, scores)
@@ -97,6 +108,10 @@ def _blocks(width: int, count: int) -> list[Block]:
 def _standardized(image: Tensor) -> Tensor:
     """The root gives shadows their share."""
     return torch.sqrt(image + 4) * 0.25 - 2.5
+
+
+def _centred(features: Tensor) -> Tensor:
+    return functional.normalize(features - features.mean((2, 3), keepdim=True), dim=1)
 
 
 def _correlation(own: Tensor, other: Tensor, one_scene: bool) -> Tensor:

@@ -45,7 +45,7 @@ def train_guidenet(
     network, place = Exported(), device()
     if settings.start != "scratch":
         load_onnx(network, GUIDENET if settings.start == "shipped" else Path(settings.start))
-    network.to(place, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(place, memory_format=torch.channels_last)
     on_gpu = place.type == "cuda"
     halved = torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_avx512_bf16_supported()
     torch.backends.cudnn.benchmark = True
@@ -59,7 +59,7 @@ def train_guidenet(
     history = fit(
         network, steps, settings, ["guidenet", [frame.name for frame in frames]], out.parent, progress
     )
-    network.to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    network.to("cpu", memory_format=torch.contiguous_format)
     pair = {side: torch.zeros(2, 3, 64, 96) for side in ("left", "right")}
     export_onnx(
         network, pair, ["disparity", "confidence"], {0: "pairs_of_one_scene", 2: "height", 3: "width"}, out

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from foundation.arrays import Bytes, Floats32, Integers, Mask
+from foundation.arrays import Floats32, Integers, Mask, Pixels
 
 REACH = 3
 CELLS = (2 * REACH + 1) ** 2
@@ -13,13 +13,14 @@ _BEND_PX = 1.0  # of the small map, over four of its pixels: more is a step, and
 
 
 class Surroundings:
-    def __init__(self, disparity: Floats32, image: Bytes) -> None:
+    def __init__(self, disparity: Floats32, image: Pixels) -> None:
         """`image` is BGR, and shows the same view as `disparity` at its size or a larger one."""
         self._small, self._image = disparity, image
         self.scale = image.shape[1] / disparity.shape[1]
         colours = cv2.resize(image, disparity.shape[::-1], interpolation=cv2.INTER_AREA)
         self._disparities, self._colours = (
-            cv2.copyMakeBorder(each, *[REACH] * 4, cv2.BORDER_REPLICATE) for each in (disparity, colours)
+            np.pad(each, [(REACH, REACH)] * 2 + [(0, 0)] * (each.ndim - 2), "edge")
+            for each in (disparity, colours)
         )
 
     def smooth(self) -> Floats32:
@@ -63,5 +64,5 @@ class Surroundings:
         ]
         return np.hstack(parts, dtype=np.float32), own
 
-    def _resized(self, values: Floats32 | Bytes, how: int) -> Floats32:
+    def _resized(self, values: Pixels, how: int) -> Floats32:
         return np.asarray(cv2.resize(values, self._image.shape[1::-1], interpolation=how), np.float32)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from foundation.arrays import Bytes, Floats32
+from foundation.arrays import Floats32, Pixels
 from foundation.progress import Progress
 from labeling.learning.generated.scenes import generated_sample
 from labeling.learning.loop import History, fit
@@ -43,7 +43,7 @@ def train_sharpener(settings: TrainingSettings, out: Path, progress: Progress) -
 
 
 def fit_to_scene(
-    disparity: Floats32, image: Bytes, model: Path, steps: int, out: Path, progress: Progress
+    disparity: Floats32, image: Pixels, model: Path, steps: int, out: Path, progress: Progress
 ) -> History | None:
     """The map is the target, and reduced it is the input. Pixels that float in it teach nothing."""
     small = cv2.resize(image, disparity.shape[::-1], interpolation=cv2.INTER_AREA)
@@ -98,7 +98,7 @@ def _generated(settings: TrainingSettings, number: int) -> _Examples:
         settings.seed, number, settings.crop_px, np.exp(random.uniform(2, 5.3))
     )
     fattened = cv2.dilate(truth, np.ones((random.choice([1, 1, 3]),) * 2, np.uint8))
-    small = _reduced(np.asarray(fattened, np.float32), random.choice([1, 2, 2, 2, 3, 4]))
+    small = _reduced(np.asarray(fattened, np.float32), int(random.choice([1, 2, 2, 2, 3, 4])))
     small = np.asarray(cv2.GaussianBlur(small, (5, 5), random.uniform(0.1, 1)), np.float32)
     small += random.normal(0, random.uniform(0, 0.05), small.shape)
     small[cv2.dilate((random.random(small.shape) < 5e-4).view(np.uint8), np.ones((5, 3), np.uint8)) > 0] = (
@@ -114,7 +114,7 @@ def _reduced(disparity: Floats32, factor: int) -> Floats32:
 
 
 def _examples(
-    small: Floats32, image: Bytes, truth: Floats32, most: int, random: np.random.Generator
+    small: Floats32, image: Pixels, truth: Floats32, most: int, random: np.random.Generator
 ) -> _Examples:
     surroundings = Surroundings(small, image)
     places = np.argwhere(surroundings.near_steps() & np.isfinite(truth))

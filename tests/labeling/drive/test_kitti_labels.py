@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 
 import stereorig
 from calibration.geometry import make_transform
-from labeling.drive.summary import LabelledDataset
+from labeling.drive.dataset.summary import LabelledDataset
 from tests.conftest import ROOT
 
 FRAMES = "52-63"
@@ -224,7 +224,7 @@ def test_a_forgotten_output_does_not_cost_the_last_drive(kitti, tmp_path, cli):
 
 
 def test_an_absent_scheduler_leaves_the_earlier_dataset(kitti, whole, tmp_path, monkeypatch):
-    monkeypatch.setattr("labeling.drive.cluster._PATIENCE_S", 0.2)
+    monkeypatch.setattr("labeling.drive.running.cluster._PATIENCE_S", 0.2)
     shutil.copytree(whole, out := tmp_path / "out")
     with socket.socket() as deaf, pytest.raises(stereorig.InputError, match="No Dask scheduler"):
         deaf.bind(("127.0.0.1", 0))

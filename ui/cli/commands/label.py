@@ -22,7 +22,19 @@ def drive(
         Path | None, typer.Option(metavar="CAL", help="Of cameras and LiDAR. Default: each source's own.")
     ] = None,
     frames: Frames = None,
-    guide: Annotated[str, typer.Option(metavar="sgm|MODEL.onnx", help="What may reject a point.")] = "sgm",
+    guide: Annotated[
+        str,
+        typer.Option(
+            metavar="sgm|net|both|MODEL.onnx",
+            help="What may reject a point: our matcher, GuideNet, both, or yours.",
+        ),
+    ] = "sgm",
+    tuning_minutes: Annotated[
+        float,
+        typer.Option(
+            metavar="N", help="Fine-tune GuideNet on the drive for at most this long. 0: not at all."
+        ),
+    ] = 4.0,
     guide_input: Annotated[
         str, typer.Option(metavar="0-255|0-1|signed|imagenet", help="The values that the model takes.")
     ] = "0-255",
@@ -79,6 +91,7 @@ def drive(
         stages,
         keep_standing,
         max_skew / 1000,
+        tuning_minutes,
     )
     if overwrite and calibration:
         check_output(out, overwrite, [calibration])

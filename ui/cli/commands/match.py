@@ -28,7 +28,7 @@ def match(
     min_disparity: Annotated[int, typer.Option(metavar="N", help="In pixels. It may be negative.")] = 0,
     model: Annotated[
         Path | None,
-        typer.Option(metavar="MODEL.onnx", help="A stereo network to run instead of the matcher."),
+        typer.Option(metavar="net|MODEL.onnx", help="GuideNet, or your network, instead of the matcher."),
     ] = None,
     model_input: Annotated[
         str | None,
@@ -60,7 +60,11 @@ def match(
         raise InputError("--model-input describes a network. Name one with --model.")
     pair = read_image(left), read_image(right)
     try:
-        if model:
+        if model == Path("net"):
+            from labeling.learning.inference import GuideNetwork
+
+            found = GuideNetwork(threads=threads).match(*pair, max_disparity, min_disparity)
+        elif model:
             from calibration.matching.network import StereoNetwork
 
             found = StereoNetwork(model, model_input or "0-255", threads).match(

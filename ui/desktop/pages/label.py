@@ -9,9 +9,9 @@ from PyQt5.QtWidgets import QListWidget, QListWidgetItem, QStackedWidget, QWidge
 
 from foundation.errors import Cancelled, StereorigError
 from foundation.progress import Progress
-from labeling.drive.overlay import overlay
-from labeling.drive.settings import MATCHER, LabelSettings
-from labeling.drive.summary import LabelledDataset, Receipt, is_unfinished
+from labeling.drive.dataset.overlay import overlay
+from labeling.drive.dataset.summary import LabelledDataset, Receipt, is_unfinished
+from labeling.drive.settings import GUIDES, LabelSettings
 from ui.desktop.pages.replay.page import ReplayPage
 from ui.desktop.shell import Shell
 from ui.desktop.views.developing import Picture, halvings
@@ -31,7 +31,11 @@ class LabelPage(QWidget):
         self.dataset: LabelledDataset | None = None
         self._receipts: list[Receipt] = []
         self.dataset_layout = choice(_LAYOUTS, "How the dataset's folders and files are named")
-        self.guide = choice([MATCHER, "A network…"], "What may reject a point", self._choose_guide)
+        self.guide = choice(
+            [*GUIDES, "Your network…"],
+            "What may reject a point: our matcher, GuideNet, or both",
+            self._choose_guide,
+        )
         self.right_view = toggle("Right view", lambda: None, "Label the right image too")
         self.rejections = toggle(
             "Rejections", lambda: None, "Write maps of why each pixel has a label, or none"
@@ -90,7 +94,7 @@ class LabelPage(QWidget):
             self.open(folder)
 
     def _choose_guide(self) -> None:
-        if self.guide.currentIndex() != 1:
+        if self.guide.currentIndex() != len(GUIDES):
             return
         if model := self._shell.choose_file("Choose a stereo network", "ONNX models (*.onnx)"):
             self.guide.addItem(model.name, str(model))
@@ -105,7 +109,7 @@ class LabelPage(QWidget):
         assert info
         frames, layout = self._replay.frames, self.dataset_layout.currentText()
         settings = LabelSettings(
-            guide=self.guide.currentData() or MATCHER,
+            guide=self.guide.currentData() or self.guide.currentText(),
             right_view=self.right_view.isChecked(),
             rejections=self.rejections.isChecked(),
         )

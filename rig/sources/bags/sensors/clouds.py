@@ -31,7 +31,9 @@ def open_clouds(topic: Topic) -> LidarStream:
         with suppress(InputError):
             samples.append(read(index).offsets_s)
     spans_s = [
-        (offsets_s.min(), offsets_s.max()) for offsets_s in samples or [read(0).offsets_s] if len(offsets_s)
+        (float(offsets_s.min()), float(offsets_s.max()))
+        for offsets_s in samples or [read(0).offsets_s]
+        if len(offsets_s)
     ]
     first_ns, last_ns = np.rint(np.median(np.array(spans_s or [(0, 0)], float), axis=0) * SECOND).astype(
         np.int64

@@ -7,7 +7,7 @@ from typing import Any
 from foundation.errors import InputError
 from foundation.progress import Progress
 from labeling.datasets.layouts import ours
-from labeling.drive.batches import Assignment, label_frames
+from labeling.drive.running.batches import Assignment, label_frames
 from labeling.drive.sources import narrowed
 from rig.recordings.recording import Origin, Recording
 from rig.sources.opening import open_recording

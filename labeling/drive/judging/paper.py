@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from foundation.arrays import Bytes, Floats32
-from labeling.drive.filtering import Fate
 from labeling.drive.geometry.fusion import Placed
 from labeling.drive.geometry.projection import View
+from labeling.drive.judging.filtering import Fate
 
 VOXEL_M = 0.03
 FILTER_PX = 2.0
@@ -21,7 +21,7 @@ def fused(scans: Sequence[Placed], view: View) -> Floats32:
     return view.nearest(view.project(_one_for_each_voxel(merged), np.eye(4)))
 
 
-def primary_filter(disparity: Floats32, guide: Floats32) -> Bytes:
+def filtered(disparity: Floats32, guide: Floats32) -> Bytes:
     found = np.where(np.isnan(guide), Fate.UNCONFIRMED, Fate.CONTRADICTED).astype(np.uint8)
     found[np.abs(disparity - guide) <= FILTER_PX] = Fate.KEPT_BY_GUIDE
     found[disparity == 0] = Fate.NO_POINT

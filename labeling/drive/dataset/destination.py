@@ -9,7 +9,7 @@ from pathlib import Path
 from foundation.errors import InputError
 from foundation.outputs import check_output
 from labeling.datasets.layouts import ours
-from labeling.drive.summary import is_unfinished
+from labeling.drive.dataset.summary import is_unfinished
 from rig.sources.opening import open_recording
 
 

@@ -1,15 +1,16 @@
 """Labelling some frames of a drive into a dataset that was started. Any process may do any of them."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from foundation.progress import Progress, no_progress
-from labeling.datasets.layouts import ours
 from labeling.datasets.writing.drives import DriveWriter
 from labeling.drive.frames import FrameLabeller
+from labeling.drive.judging.skipping import Skipped, unusable
 from labeling.drive.settings import LabelSettings
-from labeling.drive.skipping import Skipped, unusable
 from labeling.drive.sources import Sensors
+from labeling.learning.shipped import GUIDENET
 from rig.jobs.cores import on_all_cores
 from rig.recordings.recording import Recording
 
@@ -19,12 +20,14 @@ class Assignment(NamedTuple):
     drive: str
     sensors: Sensors
     settings: LabelSettings
+    cache: Path  # of trajectories
+    guidenet: Path = GUIDENET
 
 
 def label_frames(
     assignment: Assignment, recording: Recording, numbers: Sequence[int], progress: Progress = no_progress
 ) -> None:
-    writer, drive, sensors, settings = assignment
+    writer, drive, sensors, settings, cache, guidenet = assignment
     positions = {number: at for at, number in enumerate(recording.table.numbers.tolist())}
     faults = unusable(recording, sensors.names, settings.max_skew_s)
     for number in numbers:
@@ -32,9 +35,8 @@ def label_frames(
             writer.skip(drive, number, reason)
     if not (numbers := [number for number in numbers if positions[number] not in faults]):
         return
-    cache = writer.folder / ours.WORK_FOLDER / ".trajectories"
     labeller = FrameLabeller(
-        recording, sensors, settings, [positions[each] for each in numbers], cache, progress
+        recording, sensors, settings, [positions[each] for each in numbers], cache, guidenet, progress
     )
 
     def label(number: int) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from foundation.arrays import Bytes, Mask
 from foundation.timescales import MILLISECOND, SECOND
-from labeling.drive.filtering import Fate
+from labeling.drive.judging.filtering import Fate
 from rig.evidence.verdict import trigger_problems
 from rig.recordings.recording import MISSING, Recording
 from rig.trajectory import Trajectory

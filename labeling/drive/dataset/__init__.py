@@ -1,0 +1,1 @@
+"""Where the labels go, and what can be done with them there."""

@@ -1,0 +1,1 @@
+"""Which points, and which frames, are rejected."""

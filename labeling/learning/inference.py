@@ -1,0 +1,56 @@
+"""GuideNet in onnxruntime, on images of any size and range."""
+
+from collections.abc import Sequence
+from os import PathLike
+
+import cv2
+import numpy as np
+
+from calibration.matching.network import StereoNetwork
+from calibration.matching.pairs import Match, at_one_size, check_range, reduced
+from foundation.arrays import Floats32, Pixels
+from labeling.learning.shipped import GUIDENET, GUIDENET_LARGEST_PX
+
+_WIDEST_UNTOLD_PX = 1300  # with no range given, disparities reach a seventh of the width
+_STRIDE = 32
+
+
+class GuideNetwork(StereoNetwork):
+    """The shipped network, or one that `stereorig train` wrote."""
+
+    def __init__(self, path: str | PathLike[str] = GUIDENET, threads: int | None = None) -> None:
+        super().__init__(path, "0-255", threads)
+
+    def match(
+        self, left: Pixels, right: Pixels, max_disparity: float | None = None, min_disparity: float = 0
+    ) -> Match:
+        """The right image is shifted so that the range starts at 0, and both are reduced until it fits."""
+        own, other = at_one_size(left, right)
+        check_range(min_disparity, max_disparity, left.shape[1])
+        shift_px = int(min_disparity * own.shape[1] / left.shape[1])
+        if shift_px:
+            warp = np.array([[1.0, 0, shift_px], [0, 1, 0]])
+            other = cv2.warpAffine(other, warp, own.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+        span_px = (
+            None if max_disparity is None else (max_disparity - min_disparity) * own.shape[1] / left.shape[1]
+        )
+        if (size_px := fitting_size(own.shape, span_px)) != own.shape[1::-1]:
+            own, other = reduced(own, *size_px), reduced(other, *size_px)
+        found = super().match(own, other).enlarged(left.shape)
+        shifted = found.disparity + np.float32(shift_px * left.shape[1] / min(left.shape[1], right.shape[1]))
+        return Match(shifted, found.confidence)
+
+    def match_still_scene(self, pairs: Sequence[tuple[Pixels, Pixels]]) -> Floats32:
+        """Each pair's disparity, from the mean of all pairs' correlation volumes. They must fit the range."""
+        height, width = pairs[0][0].shape[:2]
+        padding = [-height % _STRIDE, -width % _STRIDE]
+        views = [
+            np.vstack([self._tensor(pair[side], height, width, padding) for pair in pairs]) for side in (0, 1)
+        ]
+        return self._run(views)["disparity"][:, 0, :height, :width]
+
+
+def fitting_size(shape: tuple[int, ...], span_px: float | None) -> tuple[int, int]:
+    """The width and height at which disparities from 0 to `span_px` are within the network's range."""
+    scale = min(GUIDENET_LARGEST_PX / span_px if span_px else _WIDEST_UNTOLD_PX / shape[1], 1)
+    return round(shape[1] * scale), round(shape[0] * scale)

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+
+import stereorig
+from labeling.drive import job
+from labeling.drive.running import tuning
+
+
+def scores(data, path):
+    truth = stereorig.read_disparity(data / "kitti/stereo2015/training/disp_noc_0/000003_10.png")
+    errors = np.abs(stereorig.read_disparity(path) - truth)
+    known = np.isfinite(errors)
+    return known.sum() / np.isfinite(truth).sum(), np.mean((errors <= np.maximum(3, 0.05 * truth))[known])
+
+
+def test_guidenet_learns_from_its_own_labels_and_filters_again(data, kitti, tmp_path, monkeypatch):
+    monkeypatch.setattr(tuning, "_FEWEST_STEPS", 3)
+    monkeypatch.setattr(tuning, "_STEPS_A_FRAME", 1)
+    settings, out = stereorig.LabelSettings(2, 4, "net", stages=True), tmp_path / "out"
+    stereorig.label_drive(stereorig.open_recording(kitti), out, None, "59", settings, verify=False)
+    primary, secondary, ours = (
+        scores(data, out / each / "0000000059.png")
+        for each in ("stages/primary", "stages/secondary", "disparity")
+    )
+    assert primary != secondary and min(primary[1], secondary[1]) > 0.96 and ours[1] > 0.993 and ours[0] > 0.4
+    stereorig.GuideNetwork(out / "guidenet.onnx")
+
+
+@pytest.mark.parametrize("guide", ["net", "both"])
+def test_without_torch_the_primary_filter_runs_and_says_so(data, kitti, tmp_path, monkeypatch, guide):
+    monkeypatch.setattr(job, "can_train", lambda: False)
+    settings, out = stereorig.LabelSettings(2, 4, guide), tmp_path / "out"
+    dataset = stereorig.label_drive(stereorig.open_recording(kitti), out, None, "59", settings, verify=False)
+    assert (
+        "Only the primary filter ran" in dataset.summary["notes"][0] and not (out / "guidenet.onnx").exists()
+    )
+    assert scores(data, out / "disparity/0000000059.png")[1] > 0.993
