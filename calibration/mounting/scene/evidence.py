@@ -31,6 +31,7 @@ class SceneFit:
     observations: Sequence[SceneObservations]
     anchor: str  # the camera that was held
     repeats: float  # how many of its frame sets tell as much as one that is independent
+    frame_sets: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +122,7 @@ class SceneEvidence:
             observations,
             anchor,
             repeats,
+            count,
         )
 
     def _in_strips(self, views: Collection[int] | None) -> SceneEvidence:

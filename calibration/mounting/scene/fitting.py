@@ -16,6 +16,8 @@ from foundation.arrays import Floats
 
 HELD = 1e-7
 ANY_TURN_RAD, ANY_SHIFT_M, ANY_OFFSET_S = 0.3, 1.0, 0.3
+# At a steady speed a clock is the same as a shift. A short leash keeps a fit from wandering between the two.
+CLOCK_LEASH_S = 0.05
 # Each is the derivative of six standard scores by a step of the pose.
 TURNS = np.diag(1 / np.repeat([ANY_TURN_RAD, HELD], 3))
 MOVES = np.diag(1 / np.repeat([ANY_TURN_RAD, ANY_SHIFT_M], 3))
@@ -66,7 +68,7 @@ def fit_sensors(
     if timed:
         shared[time_offset_block(timed)] = np.array([start.mounts[timed].time_offset_s])
         usual_s = np.array([(believed or start).mounts[timed].time_offset_s])
-        beliefs.append(_Near(time_offset_block(timed), usual_s, np.eye(1) / ANY_OFFSET_S))
+        beliefs.append(_Near(time_offset_block(timed), usual_s, np.eye(1) / CLOCK_LEASH_S))
     for belief in {
         each.block: each for some in observations for each in some.nuisances if nuisances
     }.values():

@@ -38,6 +38,7 @@ class DepthMatches(RowMatches):
     centres: Floats
     normals: Floats
     velocities: Floats  # (N, 3): how far a second of time offset moves each centre
+    swings: Floats  # (N, 3): and each normal
     wobble: Floats  # (N,): the standard deviation of each normal, in radians
     disparity_sigmas: Floats  # (N,): `sigmas` as disparities, in radians
     columns: Floats  # (N,): from -1 to 1 across the working image

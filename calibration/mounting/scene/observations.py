@@ -64,11 +64,13 @@ class SceneObservations:
     def _turned(self, T: Floats, name: str, groups: slice) -> Floats:
         return np.tensordot(T[:3, :3], self.values[name][:, groups], 1)
 
-    def _centres(self, at: Unknowns, groups: slice) -> Floats:
-        """The LiDAR's points at the images' instant, in its own frame."""
+    def _in_time(
+        self, at: Unknowns, groups: slice, name: str = "centres", rates: str = "velocities"
+    ) -> Floats:
+        """The LiDAR's points or normals at the images' instant, in its own frame."""
         lidar = self.sensors[-1]
         offset_s = at.shared.get(time_offset_block(lidar), [self._held.mounts[lidar].time_offset_s])[0]
-        return np.asarray(self.values["centres"][:, groups] + offset_s * self.values["velocities"][:, groups])
+        return np.asarray(self.values[name][:, groups] + offset_s * self.values[rates][:, groups])
 
     def _nuisance(self, at: Unknowns) -> Floats:
         return at.shared.get(self.nuisances[0].block, 0 * self.nuisances[0].spreads)
@@ -148,11 +150,13 @@ class DepthAgreement(SceneObservations):
         by_b = gain * ((2 * near * reach - between) * baseline - reach * a)
         by_baseline = gain * (a - between * b - 2 * near * across)
         by_shift = -near * normal
+        # If the normals did not turn with the clock, a time offset would bend the scan to fit the noise.
+        by_swing = _dot(a - near * centre, self._turned(lidar, "swings", groups))
         by_blocks = [
             (_cross(a, normal + gain * across), -by_baseline - by_shift),
             (_cross(b, by_b), by_baseline),
             (_cross(normal, a - near * (lidar - first)[:3, 3, None, None]), by_shift),
-            (_dot(by_shift, self._turned(lidar, "velocities", groups))[None],),
+            (_dot(by_shift, self._turned(lidar, "velocities", groups))[None] + by_swing,),
             (self._bows[:, groups],),
         ]
         return self._chained(at, by_blocks, groups)
@@ -164,8 +168,8 @@ class DepthAgreement(SceneObservations):
             self._turned(first, "first", groups),
             self._turned(second, "second", groups),
             (second - first)[:3, 3, None, None],
-            self._turned(lidar, "normals", groups),
-            np.tensordot(lidar[:3, :3], self._centres(at, groups), 1) + (lidar - first)[:3, 3, None, None],
+            np.tensordot(lidar[:3, :3], self._in_time(at, groups, "normals", "swings"), 1),
+            np.tensordot(lidar[:3, :3], self._in_time(at, groups), 1) + (lidar - first)[:3, 3, None, None],
         )
 
 
@@ -199,7 +203,7 @@ class EdgeAgreement(SceneObservations):
     def _placed(self, at: Unknowns, groups: slice) -> tuple[Floats, Floats, Floats]:
         """Along the rig's axes: the planes, and the points from the LiDAR and from the camera."""
         camera, lidar = self._places(at)
-        own = self._centres(at, groups) - self._nuisance(at)[0] * self.values["swelling"][:, groups]
+        own = self._in_time(at, groups) - self._nuisance(at)[0] * self.values["swelling"][:, groups]
         lever = np.tensordot(lidar[:3, :3], own, 1)
         return self._turned(camera, "planes", groups), lever, lever + (lidar - camera)[:3, 3, None, None]
 

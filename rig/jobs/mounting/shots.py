@@ -12,11 +12,12 @@ from calibration.mounting.scene.evidence import Pair
 from calibration.mounting.scene.fitting import step_between
 from calibration.mounting.scene.measuring.pairs import evenly
 from calibration.mounting.scene.measuring.shots import Motion, Shot, Spread
-from foundation.arrays import Floats, Floats32
+from foundation.arrays import Floats, Floats32, Pixels
 from foundation.errors import DamagedItem, InputError
 from foundation.progress import Progress
 from foundation.timescales import MILLISECOND, SECOND
 from rig.jobs.cores import on_all_cores
+from rig.recordings.pixels import to_grey
 from rig.recordings.recording import MISSING, Recording
 from rig.recordings.selection import select_frames
 from rig.recordings.streams import LidarStream
@@ -107,7 +108,11 @@ def _shot(
     motion: Motion | None,
 ) -> Shot:
     frame_set = recording[index]
-    images = {name: frame_set.grey(name) for name in cameras if name in frame_set.images}
+    images = {
+        name: _grey(frame_set.images[name], recording.cameras[name].bayer)
+        for name in cameras
+        if name in frame_set.images
+    }
     for name, image in images.items():
         where, stream = f"{recording.name}: frame {frame_set.number} of '{name}'", recording.cameras[name]
         size_px = image.shape[1], image.shape[0]
@@ -122,6 +127,11 @@ def _shot(
     neighbours = list(_neighbours(recording.lidars[lidar], member)) if motion else []
     reflectance = scan.intensity / scan.full_intensity
     return Shot(frame_set.number, images, scan.points, delays_s, reflectance, scan.rings, motion, neighbours)
+
+
+def _grey(pixels: Pixels, bayer: str | None) -> Pixels:
+    """The top eight of the bits that are in use, so that a dark image of many bits keeps its texture."""
+    return to_grey(pixels, bayer, max(int(np.quantile(pixels[::7, ::7], 0.999)).bit_length(), 8))
 
 
 def _neighbours(stream: LidarStream, member: int) -> Iterator[tuple[float, Floats32]]:
@@ -151,12 +161,15 @@ def _by_scans(
 
     stream, members = recording.lidars[lidar], recording.table.members[lidar][list(indices)]
     times_ns = stream.times_ns[members]
+    # Images may be sparser than the scans, and a motion takes several in a row.
+    lonely = members[(np.abs(members[:, None] - members) < _RUN).sum(axis=1) < _RUN]
+    used = np.union1d(members, (lonely[:, None] + [-1, 1]).clip(0, len(stream) - 1))
     few = replace(
         stream,
-        times_ns=times_ns,
-        starts_ns=stream.starts_ns[members],
-        ends_ns=stream.ends_ns[members],
-        read=lambda place: stream.read(int(members[place])),
+        times_ns=stream.times_ns[used],
+        starts_ns=stream.starts_ns[used],
+        ends_ns=stream.ends_ns[used],
+        read=lambda place: stream.read(int(used[place])),
     )
     alone = replace(recording, lidars={lidar: few}, calibration=None)
     trajectory = estimate_trajectory(alone, use_imu=False, progress=progress)

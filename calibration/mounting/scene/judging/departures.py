@@ -17,9 +17,8 @@ from foundation.arrays import Floats
 SIGMAS = 3.0  # of noise, that are allowed beside the tolerance
 _TURN, _SHIFT = slice(0, 3), slice(3, None)
 _ROWS_ON_YAW = 3.0  # times the tolerance: yaw shows only in the corners' rows, where lenses err most
-_FURTHER = (
-    2.0  # times the tolerance, for a camera that is compared with one of another make and on few frames
-)
+_FURTHER = 2.0  # times the tolerance, for a camera of another make that is compared on few frames
+_PLAIN_TURN, _PLAIN_SHIFT = 1.25, 2.0
 _PLAINLY_BETTER = 0.1  # in squared tolerances
 
 
@@ -48,6 +47,11 @@ class Departure:
     @property
     def moved(self) -> bool:
         return self.turned or self.shifted
+
+    @property
+    def plainly_moved(self) -> bool:
+        """By enough to say so on thin evidence, whose errors have long tails."""
+        return self.excess(_TURN) > _PLAIN_TURN or self.excess(_SHIFT) > _PLAIN_SHIFT
 
     @property
     def noticeable_rad(self) -> float:

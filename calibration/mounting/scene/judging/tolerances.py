@@ -15,6 +15,7 @@ from calibration.mounting.result import SIGMAS_95
 from calibration.mounting.scene.evidence import SceneEvidence, SceneFit
 from calibration.mounting.scene.judging.trust import misfit_rad
 
+ENOUGH_VIEWS = 4  # to show that a rig is perfect, or that a small departure is no accident
 _SCENE_JOBS = "lidar_scene", "verify"
 _MATCHING_PX = 0.09  # a misfit that matching leaves on a perfect rig
 _ORDINARY_DEG = 0.008  # beyond that, from which a rig counts as ordinary. KITTI's has twice as much.
@@ -39,7 +40,11 @@ def tolerance_for(given: Calibration, evidence: SceneEvidence, solved: SceneFit)
     job, stated = _origin(given, evidence.placed_lidar)
     ordinary = _ORDINARY_FROM_SCENE if job in _SCENE_JOBS else _ORDINARY
     excess_deg = np.degrees(misfit_rad(solved) - _MATCHING_PX / evidence.focal_px)
-    share = max(excess_deg / _ORDINARY_DEG, np.interp(solved.fit.noises[0], _SCATTERS_PX, (0, 1)))
+    share = max(
+        excess_deg / _ORDINARY_DEG,
+        np.interp(solved.fit.noises[0], _SCATTERS_PX, (0, 1)),
+        float(len(evidence.views) < ENOUGH_VIEWS),
+    )
     limits = zip(astuple(_PERFECT), astuple(ordinary), strict=True)
     camera_deg, lidar_deg, lidar_m, lidar_s = (float(np.interp(share, (0, 1), each)) for each in limits)
     if job not in _SCENE_JOBS:

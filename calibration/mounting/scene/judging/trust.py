@@ -6,6 +6,7 @@ import scipy.linalg
 from calibration.geometry import cross_matrices
 from calibration.mounting.result import time_offset_block
 from calibration.mounting.scene.evidence import SceneFit
+from calibration.mounting.scene.fitting import CLOCK_LEASH_S, MOVES
 from calibration.mounting.scene.observations import DepthAgreement, EdgeAgreement, RowAgreement
 from calibration.solving.residuals.corners import place_block
 from foundation.arrays import Floats
@@ -16,6 +17,8 @@ _EDGE_WOBBLE_RAD = 0.15
 _WOBBLE_UNDERSTATED = 1.5  # as a variance, since real patches are not planes with white noise
 _MOST_GAIN = 100.0
 _INLIER = 3.5
+# What one frame set cannot know of its own errors, and several show. Single KITTI frames err by up to twice this.
+_LONE_ERRORS = np.radians(0.08), 0.1
 
 
 def misfit_rad(solved: SceneFit) -> float:
@@ -78,10 +81,12 @@ def lidar_covariance(solved: SceneFit, lidar: str) -> Floats:
         unseen = unseen * wobble[:, None, None]
         whole += seen.T @ seen
         false += np.tensordot(unseen, unseen, ([0, 2], [0, 2]))
-    shares, directions = scipy.linalg.eigh(false, whole + 1e-9 * np.diag(1 + np.diag(whole)))
+    believed = np.append(np.diag(MOVES), 1 / CLOCK_LEASH_S)[: len(covariance)] ** 2
+    shares, directions = scipy.linalg.eigh(false, whole + np.diag(believed))
     gains = 1 / np.maximum(1 - _WOBBLE_UNDERSTATED * shares, 1 / _MOST_GAIN)
     gain = (directions * gains) @ np.linalg.inv(directions)
-    return np.asarray(solved.repeats * gain @ covariance @ gain.T)
+    lone = np.repeat([*_LONE_ERRORS, 0], [3, 3, 1])[: len(covariance)] / solved.frame_sets**2
+    return np.asarray(solved.repeats * gain @ covariance @ gain.T + np.diag(lone**2))
 
 
 def widest(covariance: Floats) -> float:

@@ -18,8 +18,9 @@ from calibration.mounting.scene.judging.departures import (
 )
 from calibration.mounting.scene.judging.faults import faults_of
 from calibration.mounting.scene.judging.scores import overlays, residuals
-from calibration.mounting.scene.judging.tolerances import Tolerance, tolerance_for
+from calibration.mounting.scene.judging.tolerances import ENOUGH_VIEWS, Tolerance, tolerance_for
 from calibration.mounting.scene.judging.trust import widest
+from calibration.mounting.scene.placing.alignment import CONVINCING
 from foundation.arrays import Floats
 
 Verdict = Literal["holds", "moved", "cannot tell"]
@@ -169,23 +170,29 @@ def _sensor_verdict(evidence: SceneEvidence, reading: Reading, name: str, either
     step = np.append(departure.likely_step, np.zeros(7))
     change = Change(np.degrees(step[:3]), step[3:6], float(step[6]))
     noticeable_deg = float(np.degrees(departure.noticeable_rad))
-    verdict: Verdict = "moved" if departure.moved else "holds"
-    amounts = _amounts(change, departure, is_lidar)
     who = f"'{name}' (or '{anchor}', the other way)" if either and name in evidence.pair else f"'{name}'"
-    text = f"{who} has {amounts}."
+    # Without a LiDAR a pair's yaw is not expected to show, and a note says so.
+    seen = departure.covariance[:3, :3]
+    blind = (widest(seen) if is_lidar else np.sqrt(np.linalg.eigvalsh(seen)[1])) > _BLIND_RAD
+    few = len(evidence.views) < ENOUGH_VIEWS
+    advice = "Give it more frames." if few else _HOW_TO_SEE
+
+    def said(verdict: Verdict, text: str) -> SensorVerdict:
+        return SensorVerdict(verdict, text, change, noticeable_deg)
+
     if not departure.moved:
-        # Without a LiDAR a pair's yaw is not expected to show, and a note says so.
-        seen = departure.covariance[:3, :3]
-        sigma_rad = widest(seen) if is_lidar else np.sqrt(np.linalg.eigvalsh(seen)[1])
-        text = (
-            f"'{name}' is within {change.angle_deg:.3f}°; a turn of {noticeable_deg:.2f}° would have shown."
-        )
-        if sigma_rad > _BLIND_RAD:
-            verdict, text = "cannot tell", f"The scene is too plain to show a turn of '{name}'. {_HOW_TO_SEE}"
-    elif is_lidar and evidence.may_be_skewed and change.angle_deg < _SKEW_DEG and change.distance_m < _SKEW_M:
-        verdict = "cannot tell"
+        if blind:
+            return said("cannot tell", f"Too little is in view to show a small turn of '{name}'. {advice}")
+        within = f"'{name}' is within {change.angle_deg:.3f}°"
+        return said("holds", f"{within}; a turn of {noticeable_deg:.2f}° would have shown.")
+    amounts = _amounts(change, departure, is_lidar)
+    guessed = is_lidar and evidence.searched and (evidence.agreement or 0) < CONVINCING
+    if guessed or ((few or blind) and not departure.plainly_moved):
+        return said("cannot tell", f"{who} may have {amounts}, but the evidence is thin. {advice}")
+    if is_lidar and evidence.may_be_skewed and change.angle_deg < _SKEW_DEG and change.distance_m < _SKEW_M:
         text = f"{who} seems to have {amounts}, but so it would on the move, since its points have no times."
-    return SensorVerdict(verdict, text, change, noticeable_deg)
+        return said("cannot tell", text)
+    return said("moved", f"{who} has {amounts}.")
 
 
 def _amounts(change: Change, departure: Departure, is_lidar: bool) -> str:

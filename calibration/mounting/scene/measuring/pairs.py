@@ -116,13 +116,16 @@ class MeasuredPair:
         uneven = _UNEVEN_SHARE * at.surfaces.roughness[kept] / by_px
         px = np.sqrt(_STEREO_FLOOR_PX**2 + sigmas_px[good] ** 2 + uneven**2)
         px *= np.hypot(1, at.surfaces.wobble[kept].clip(0, 0.5) / _FLAT_RAD)
+        normals = at.surfaces.normals[kept]
+        swings = look.shot.swing(calibration, lidar, normals)
         return DepthMatches(
             np.abs(heights[kept]) * by_px * px,
             rays.first,
             rays.second,
             at.centres[kept],
-            at.surfaces.normals[kept],
+            normals + at.surfaces.delays_s[kept, None] * swings,
             at.velocities[kept],
+            swings,
             at.surfaces.wobble[kept],
             px / working.focal_px,
             2 * pixels[:, 0] / working.size_px[0] - 1,

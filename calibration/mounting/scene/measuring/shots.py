@@ -48,6 +48,10 @@ class Shot:
     def drift(self, calibration: Calibration, lidar: str, points: Floats) -> Floats:
         return self.motion.drift(calibration, lidar, points) if self.motion else np.zeros_like(points)
 
+    def swing(self, calibration: Calibration, lidar: str, directions: Floats) -> Floats:
+        """The same for directions, which only turn."""
+        return self.drift(calibration, lidar, directions) - self.drift(calibration, lidar, 0 * directions)
+
     def in_camera(self, calibration: Calibration, lidar: str, camera: str) -> Floats:
         """The scan in a camera's frame, at the images' instant."""
         points, T = self.points.astype(float), calibration.T(camera, lidar)

@@ -68,7 +68,8 @@ def align(
     most = most_guesses + 2 * (lidar in start.sensors) if looks else 0
     for near, searched in islice(_candidates(measured, looks, scans, start, lidar), most):
         agreement = upright_agreement(measured, looks, scans.of(near, looks), near, lidar)
-        if best is None or agreement > best.agreement + 0.05:
+        # Among many poses tried, one will fit a plain scene a little better than the right one does.
+        if best is None or agreement > best.agreement + (0.2 if searched and not best.searched else 0.05):
             best = Alignment(near, agreement, searched)
         if best.agreement >= CONVINCING:
             break
@@ -168,6 +169,7 @@ class _Cloud:
             centres,
             surfaces.normals,
             velocities,
+            0 * velocities,
             surfaces.wobble,
             sigmas,
             0 * sigmas,
