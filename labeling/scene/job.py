@@ -15,7 +15,7 @@ from foundation.outputs import check_output
 from foundation.progress import Progress, no_progress
 from labeling.datasets.writing.labels import Split
 from labeling.datasets.writing.scenes import relabel_scene, write_scene
-from labeling.scene.editing.edits import load_edits
+from labeling.scene.editing.edits import Edits, load_edits
 from labeling.scene.labels import SPACE_TIME, make_labels
 from labeling.scene.matching.estimates import Estimates
 from labeling.scene.matching.network import combine_network
@@ -62,12 +62,14 @@ def label_scenes(
     ]
 
 
-def apply_edits(out: str | PathLike[str], name: str, progress: Progress = no_progress) -> LabelledScene:
-    """Write a scene's labels again from what was computed and from its edits, without matching."""
+def apply_edits(
+    out: str | PathLike[str], name: str, progress: Progress = no_progress, edits: Edits | None = None
+) -> LabelledScene:
+    """Write a scene's labels again from what was computed and from edits, by default its saved ones."""
     progress("Applying the edits", 0, 2)
     scene = LabelledScene.open(Path(out), name)
     estimates = scene.estimate(0), scene.estimate(1)
-    labels = make_labels(scene, estimates, load_edits(scene.edits, scene.pair.left), scene.picture())
+    labels = make_labels(scene, estimates, edits or load_edits(scene.edits, scene.pair.left), scene.picture())
     progress("Applying the edits", 1, 2)
     for folder, each in zip(scene.folders, labels.scenes, strict=True):
         relabel_scene(folder, each)

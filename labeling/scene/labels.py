@@ -11,7 +11,7 @@ from foundation.compiled import on_all_cores
 from labeling.datasets.disparity_files import encode_disparity
 from labeling.datasets.writing.labels import Scene
 from labeling.scene.editing.edits import Edits
-from labeling.scene.finishing.cleaning import agrees_with, cleaned, seen_by_both
+from labeling.scene.finishing.cleaning import LEFT_RIGHT_PX, agrees_with, cleaned, seen_by_both
 from labeling.scene.finishing.cloud import ply_file
 from labeling.scene.finishing.planes import Plane, plane_residuals
 from labeling.scene.finishing.smoothing import smoothed
@@ -33,16 +33,14 @@ def make_labels(scene: LabelledScene, estimates: Estimates, edits: Edits, pictur
     summary, pair = scene.summary, scene.pair
     max_sigma_px = edits.max_sigma_px or summary["max_sigma_px"]
     left, right = on_all_cores(lambda each: cleaned(each.disparity, each.variance, max_sigma_px), estimates)
-    if (
-        summary.get("method") == SPACE_TIME
-    ):  # it measures what both views see, so any other label is a mismatch
+    if summary["method"] == SPACE_TIME:
+        # It measures only what both views see, so any other label is a mismatch.
         left, right = map(_within, (left, right), seen_by_both(left, right), strict=True)
     if (removed := edits.removed > 0).any():
-        right[
-            agrees_with(-right, -_within(left, removed), 2)
-            & ~agrees_with(-right, -_within(left, ~removed), 2)
-        ] = np.nan
-        left[removed] = np.nan
+        gone, kept = (
+            agrees_with(-right, -_within(left, each), LEFT_RIGHT_PX) for each in (removed, ~removed)
+        )
+        left[removed] = right[gone & ~kept] = np.nan
     unfiltered = left
     if summary["smooth"]:
         left, right = smoothed(left, estimates[0].variance), smoothed(right, estimates[1].variance)
@@ -68,6 +66,7 @@ def make_labels(scene: LabelledScene, estimates: Estimates, edits: Edits, pictur
         "non_occluded": _share(masks[0]),
         "matched": _share(np.isfinite(estimates[0].disparity)),
         "removed_by_hand": _share(removed),
+        "edits_checksum": edits.checksum,
         "edited_max_sigma_px": edits.max_sigma_px,
         "materials": [_share(edits.materials == number) for number in range(4)],
         "disparity_px": [float(np.nanmin(left)), float(np.nanmax(left))] if known.any() else None,

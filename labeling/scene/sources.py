@@ -119,7 +119,7 @@ def scene_source(
             f"The labels of {recording.name} would not fit its passive shots. {' '.join(shots.problems)} "
             "Capture the scene again, or pass --no-verify."
         )
-    name = (shots.name or _name_of(recording)) if name is None else name
+    name = scene_name(recording) if name is None else name
     check_folder_name(name, "scene")
     calibration, notes = calibration_for(recording, given)
     if calibration is None:
@@ -137,13 +137,11 @@ def scene_source(
         raise InputError(
             f"{recording.name} has {len(textured)} textured pairs, and labelling takes 2 to {MOST_PAIRS}. {advice}."
         )
-    notes += [*shots.problems]
-    notes += [f"{len(wanted) - len(textured)} frame sets lack an image, and were left out."] * (
-        wanted != textured
-    )
-    notes += ["There are no passive shots, so im0.png is the mean of the textured ones."] * (
-        not shots.passive
-    )
+    notes += shots.problems
+    if wanted != textured:
+        notes.append(f"Frame sets that lack an image were left out: {len(wanted) - len(textured)}.")
+    if not shots.passive:
+        notes.append("There are no passive shots, so im0.png is the mean of the textured ones.")
     shown = list(shots.passive.values()) or textured
     pairs = balanced, *_unbalanced(recording, calibration, balanced, shown, notes)
     source = SceneSource(
@@ -154,8 +152,10 @@ def scene_source(
     return source
 
 
-def _name_of(recording: Recording) -> str:
-    """That of its file or folder. Of loose files, that of the folder which holds them all."""
+def scene_name(recording: Recording) -> str:
+    """The capture's, or that of the file or folder. Of loose files, that of the folder which holds them all."""
+    if name := scene_shots(recording).name:
+        return name
     if not recording.paths:
         return "scene"
     path = Path(commonpath([each.resolve() for each in recording.paths]))

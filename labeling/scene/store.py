@@ -24,6 +24,10 @@ VERSION = 1
 _SUMMARY = "scene.json"
 _SIDES = "left", "right"
 _NEEDED: dict[str, type | tuple[type, ...]] = {
+    "scene": str,
+    "method": str,
+    "pairs": int,
+    "planes": dict,
     "split": (str, type(None)),
     "max_sigma_px": (int, float),
     "smooth": bool,

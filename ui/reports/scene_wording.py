@@ -34,6 +34,8 @@ def remarks(summary: Mapping[str, Any]) -> list[str]:
         )
     if share := summary["removed_by_hand"]:
         said.append(f"Edits remove {share:.2%} of the left view.")
+    if summary["materials"][0] == 1:
+        said.append("No material is marked, so all counts as opaque. Mark glass and mirrors in the editor.")
     return said
 
 

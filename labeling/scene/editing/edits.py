@@ -1,6 +1,8 @@
 """A scene's edits, and their files: two images that any painting program opens, and a little JSON."""
 
 import json
+import shutil
+import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -36,6 +38,14 @@ class Edits:
     def copy(self) -> Edits:
         return replace(self, removed=self.removed.copy(), materials=self.materials.copy())
 
+    @property
+    def checksum(self) -> int:
+        """Kept with the labels, it tells whether they were written with these edits."""
+        total = zlib.crc32(json.dumps(_drawn(self)).encode())
+        for layer in (self.removed, self.materials):
+            total = zlib.crc32(np.ascontiguousarray(layer).data, total)
+        return total
+
     def seen_in(self, view: RectifiedView) -> Edits:
         """A new calibration gives another rectified view, and the edits follow their surfaces into it."""
         to_view = homography(self.view, view)
@@ -50,15 +60,20 @@ class Edits:
         return Edits(view, removed, materials, self.max_sigma_px, planes)
 
 
+def _drawn(edits: Edits) -> dict[str, object]:
+    return {"max_sigma_px": edits.max_sigma_px, "planes": [each.round(1).tolist() for each in edits.planes]}
+
+
 def save_edits(edits: Edits, folder: Path) -> None:
     facts = {
         "version": VERSION,
-        "max_sigma_px": edits.max_sigma_px,
-        "planes": [each.round(1).tolist() for each in edits.planes],
+        **_drawn(edits),
         "P": edits.view.P.tolist(),
         "R_rect_cam": edits.view.R_rect_cam.tolist(),
     }
     with new_folder(folder, overwrite=True) as draft:
+        if folder.is_dir():  # a painting program's own files may lie here too
+            shutil.copytree(folder, draft, dirs_exist_ok=True)
         (draft / _FACTS).write_text(json.dumps(facts), encoding="utf-8")
         (draft / "removed.png").write_bytes(encode_png(edits.removed))
         (draft / "materials.png").write_bytes(encode_png(edits.materials))

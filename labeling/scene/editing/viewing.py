@@ -90,9 +90,8 @@ def _splat(
 ) -> None:
     count = (disparity.shape[1] + step - 1) // step
     places, depths = np.empty(count, np.int32), np.empty(count, np.float32)
-    ranks = depths.view(
-        np.int32
-    )  # positive floats sort as their bits do, and the lowest byte can hold the shade
+    # Positive floats sort as their bits do, and the lowest byte can hold the shade.
+    ranks = depths.view(np.int32)
     for y in range(0, len(disparity), step):
         _project(disparity[y], y, step, camera, width, len(nearest) // width, places, depths)
         for i in range(count):

@@ -4,19 +4,24 @@ The paths settle what the patterns leave open. Stripes repeat, and only a surfac
 which repeat is meant.
 """
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from foundation.arrays import Floats32
 from foundation.compiled import on_all_cores
+from labeling.scene.finishing.cleaning import agrees_with
 from labeling.scene.matching.signatures import UNIT, Level
 
 Costs = NDArray[np.int16]
 _UNRELATED = 100  # the cost of signatures that do not correlate; equal ones cost 0
 _WORST = 60  # past it a match is simply wrong, and how wrong says nothing
 _OUTSIDE = -1  # marks a match beyond the other image
+_UNSEEN = 4  # its cost over the best match inside: more than a slope pays in steps
 _SHADING, _MOST_SHADING = 120, 0.25  # the cost of a difference in log brightness, and where that stops
+_VIGNETTING = 0.05  # of the width: shading that is broader may be the lens's
 _STEP, _JUMP = 12, 300
 _RARE, _COMMON = 10, 0.2  # the cost of a disparity that nothing has; none at this share of the commonest
 
@@ -28,10 +33,15 @@ def search_everywhere(left: Level, right: Level, lowest: int, highest: int) -> l
     width = costs.shape[2]
     for index, disparity in enumerate(range(lowest, highest + 1)):
         mirrored[:, index, : width - disparity] = costs[:, index, disparity:]
-    volumes = [_continued_outside(each) for each in (costs, mirrored)]
-    rarity = _rarity(on_all_cores(_cheapest, volumes), costs.shape[1])
-    own, other = on_all_cores(lambda volume: _cheapest(volume + rarity[:, None]), volumes)
-    return [own + lowest, -other - lowest]
+
+    def cheapest(priced: Callable[[Costs], Costs]) -> list[Floats32]:
+        own, other = on_all_cores(lambda volume: _cheapest(priced(volume)), (costs, mirrored))
+        return [own + lowest, -other - lowest]
+
+    # A first answer, from within the images, says which depths the scene has.
+    own, other = cheapest(lambda volume: np.where(volume == _OUTSIDE, np.int16(_WORST), volume))
+    rarity = _rarity(own[agrees_with(own, -other, 1)] - lowest, costs.shape[1])
+    return cheapest(lambda volume: _continued_outside(volume) + rarity[:, None])
 
 
 def _costs(left: Level, right: Level, lowest: int, highest: int) -> Costs:
@@ -56,22 +66,22 @@ def _costs(left: Level, right: Level, lowest: int, highest: int) -> Costs:
 
 
 def _shade(level: Level) -> Floats32:
-    """The logarithm of the usual brightness, free of the camera's gain."""
+    """The logarithm of the usual brightness, free of the camera's gain and of its lens's dark corners."""
     mean = level.mean.astype(np.float32) + level.contrast
-    return np.log(mean / mean.mean() + np.float32(0.05))
+    shade = np.log(mean / mean.mean() + np.float32(0.05))
+    return np.asarray(shade - cv2.GaussianBlur(shade, (0, 0), _VIGNETTING * shade.shape[1]), np.float32)
 
 
 def _continued_outside(costs: Costs) -> Costs:
     """Beyond the other image nothing speaks against a disparity, so a surface goes on there."""
     best = costs.view(np.uint16).min(axis=1, keepdims=True).clip(0, _WORST).astype(np.int16)
-    np.copyto(costs, best + 1, where=costs == _OUTSIDE)
-    return costs
+    return np.where(costs == _OUTSIDE, best + np.int16(_UNSEEN), costs)
 
 
-def _rarity(maps: list[Floats32], count: int) -> Costs:
+def _rarity(found: Floats32, count: int) -> Costs:
     """Of two matches that are equally good, the one at a depth which the rest of the scene has is meant."""
-    votes = np.bincount(np.ravel(maps).astype(int), minlength=count).astype(np.float32)
-    shares = cv2.dilate(votes[None], np.ones((1, 7), np.uint8))[0] / votes.max()
+    votes = np.bincount(found.astype(int), minlength=count).astype(np.float32)
+    shares = cv2.dilate(votes[None], np.ones((1, 7), np.uint8))[0] / max(votes.max(), 1)
     return np.asarray(_RARE * (1 - shares / _COMMON).clip(0), np.int16)
 
 

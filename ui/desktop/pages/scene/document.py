@@ -45,6 +45,9 @@ class Document:
         self.picture = Picture(halvings(_brightened(image)), self.disparity, unit=" px")
         self.limit = self.edited_limit  # which follows the slider before it is let go
         self.version = self._saved = 0
+        self.is_applied = self.edits.checksum == scene.summary.get(
+            "edits_checksum"
+        )  # to the dataset's labels
         self._saving = threading.Lock()
 
     @property

@@ -18,6 +18,7 @@ from ui.desktop.pages.replay.page import ReplayPage
 from ui.desktop.pages.scene.cloud import EditedCloud
 from ui.desktop.pages.scene.document import Document, Hand, Tool, shade_colours
 from ui.desktop.pages.scene.image import EditedImage
+from ui.desktop.pages.scene.labelling import label_into
 from ui.desktop.shell import Shell
 from ui.desktop.widgets.basics import (
     button,
@@ -164,7 +165,6 @@ class ScenePage(QWidget):
             each.setEnabled(True)
         self._stages.setCurrentIndex(1)
         self._describe(self.document.scene)
-        self.state.setText("")
         self._refresh()
 
     def _describe(self, scene: LabelledScene) -> None:
@@ -173,7 +173,7 @@ class ScenePage(QWidget):
     def _changed(self) -> None:
         assert self.document
         self.document.version += 1
-        self.state.setText("Saving…")
+        self.document.is_applied = False
         self._autosave.start(_AUTOSAVE_MS)
         self._refresh()
 
@@ -184,6 +184,16 @@ class ScenePage(QWidget):
         with QSignalBlocker(self.limit):
             self.limit.setValue(self.document.edited_limit)
         self._show_limit()
+        self._show_state()
+
+    def _show_state(self) -> None:
+        assert self.document
+        if not self.document.is_saved:
+            self.state.setText("Saving…")
+        elif self.document.is_applied:
+            self.state.setText("The labels are up to date.")
+        else:
+            self.state.setText("Edits saved. Apply writes them into the labels.")
 
     def _show_limit(self) -> None:
         assert self.document
@@ -194,11 +204,8 @@ class ScenePage(QWidget):
 
     def _save_soon(self) -> None:
         if document := self.document:
-            self._saver.submit(partial(document.save, document.edits.copy(), document.version), self._saved)
-
-    def _saved(self, _: None) -> None:
-        if self.document and self.document.is_saved and self.state.text() == "Saving…":
-            self.state.setText("Edits saved. Apply writes them into the labels.")
+            save = partial(document.save, document.edits.copy(), document.version)
+            self._saver.submit(save, lambda _: self._show_state())
 
     def _slide(self) -> None:
         if self.document is None:
@@ -217,10 +224,7 @@ class ScenePage(QWidget):
         self.hand.tool = tool
         for each, switch in self.tools.items():
             switch.setChecked(each is tool)
-        if tool in (
-            Tool.POLYGON,
-            Tool.BRUSH,
-        ):  # materials are told by their look, which its colours would hide
+        if tool in (Tool.POLYGON, Tool.BRUSH):  # its colours would hide what a material looks like
             self.variance.setChecked(False)
             self._show_variance()
         self.image.drop_sketch()
@@ -248,40 +252,27 @@ class ScenePage(QWidget):
             self.open(self.document.scene.out, wanted)
 
     def _choose_output(self) -> None:
-        info, calibration = self._replay.info, self._replay.calibration
-        if not (
-            info and self.save_now() and (out := self._shell.choose_folder("The dataset to add the scene to"))
-        ):
-            return
-        frames = self._replay.frames
-
-        def work(progress: Progress) -> _Opened:
-            from labeling.scene.job import label_scenes
-            from ui.reports.scene import write_scene_report
-
-            (scene,) = label_scenes(info.recording, out, calibration, frames=frames, progress=progress)
-            write_scene_report(scene)
-            return _opened(out, scene.name)
-
-        self._shell.run("Labelling", work, self._present)
+        info = self._replay.info
+        if info and self.save_now() and (out := self._shell.choose_folder("The dataset to add the scene to")):
+            label_into(self._shell, self._replay, out, partial(_opened, out), self._present)
 
     def _apply(self) -> None:
         if not ((document := self.document) and self.save_now()) or self._shell.jobs.running:
             return
-        version = document.version
+        edits, version = document.edits.copy(), document.version  # editing may go on meanwhile
 
         def work(progress: Progress) -> LabelledScene:
             from labeling.scene.job import apply_edits
             from ui.reports.scene import write_scene_report
 
-            write_scene_report(scene := apply_edits(document.scene.out, document.scene.name, progress))
+            write_scene_report(scene := apply_edits(document.scene.out, document.scene.name, progress, edits))
             return scene
 
         def done(scene: LabelledScene) -> None:
+            document.is_applied = version == document.version
             if document is self.document:
                 self._describe(scene)
-                if version == document.version:
-                    self.state.setText("The labels are up to date.")
+                self._show_state()
 
         self._shell.run("Applying the edits", work, done)
 
