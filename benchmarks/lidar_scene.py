@@ -21,20 +21,6 @@ np.set_printoptions(precision=3, suppress=True, linewidth=150)
 UNITS = np.array([*[np.degrees(1)] * 3, *[1000] * 4])
 
 
-def photographed(film, turns, lidar_offset_s=0.0):
-    """Images at `turns` only, with the scans on either side of each, which show what moved."""
-    recording = film.recording([turn + step for turn in turns for step in (-1, 0, 1)])
-    table, lidar, early_ns = recording.table, recording.lidars["lidar"], round(lidar_offset_s * 1e9)
-    members = {name: each[1::3] for name, each in table.members.items()}
-    early = replace(
-        lidar,
-        times_ns=lidar.times_ns - early_ns,
-        read=lambda index: replace(scan := lidar.read(index), time_ns=scan.time_ns - early_ns),
-    )
-    table = replace(table, numbers=table.numbers[1::3], times_ns=table.times_ns[1::3], members=members)
-    return replace(recording, table=table, lidars={"lidar": early})
-
-
 def without_lidar(calibration):
     return replace(
         calibration, sensors={name: s for name, s in calibration.sensors.items() if name != "lidar"}
@@ -45,9 +31,10 @@ def simulated(drives, width):
     """Forty seconds of the street, with no start and a LiDAR clock that is off by up to 30 ms."""
     covered = []
     for seed in range(drives):
-        film = Film(street_journey(8.5, seed, imu_errors=1), (width, width * 5 // 8))
         offset_s = np.random.default_rng(seed).uniform(-0.03, 0.03)
-        recording = photographed(film, range(5, 405, 10), offset_s)
+        journey = replace(street_journey(8.5, seed, imu_errors=1), lidar_offset_s=offset_s)
+        film = Film(journey, (width, width * 5 // 8))
+        recording = film.stills(range(5, 405, 10))
         result = stereorig.calibrate_lidar_from_scene(recording, without_lidar(film.truth))
         step = steps_of(invert(film.truth.T("left", "lidar")) @ result.solved.T("left", "lidar"))
         error = np.append(step, result.solved.mounts["lidar"].time_offset_s - offset_s) * UNITS

@@ -1,14 +1,15 @@
 """`verify` on sound calibrations, and on each sensor turned both ways about each of its axes.
 
-python benchmarks/verify.py [street] [roads] [--width PX] [--kitti DRIVE]
+python benchmarks/verify.py [street] [roads] [kitti] [cuts] [--width PX] [--kitti DRIVE]
 """
 
 import argparse
+from collections import Counter
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 import numpy as np
-from lidar_scene import photographed
 
 import stereorig
 from calibration.mounting.scene.fitting import stepped
@@ -40,9 +41,21 @@ def turned(title, recording, calibration, degrees):
         else:
             print(f"  {name} about {axis}: {found.sentence}")
     print(
-        f"{title}, {degrees}°: {named} of {len(cases)} caught and named, within {max(errors):.3f}°",
+        f"{title}, {degrees}°: {named} of {len(cases)} caught and named, within {max(errors, default=0):.3f}°",
         flush=True,
     )
+
+
+def thin(title, recording, selections):
+    """The sound calibration with and without the GPS/IMU, and the LiDAR turned by 1° about each axis in turn."""
+    verdicts = {"sound": Counter(), "sound, no IMU": Counter(), "1° off": Counter()}
+    for count, frames in enumerate(selections):
+        step = np.radians(1) * np.eye(3)[count % 3] * (-1) ** count
+        cases = [(recording, None), (replace(recording, imus={}), None)]
+        cases.append((recording, stepped(recording.calibration, "lidar", step)))
+        for tally, case in zip(verdicts.values(), cases, strict=True):
+            tally[stereorig.verify_calibration(*case, frames).verdict] += 1
+    print(f"{title}: {'; '.join(f'{name} {dict(each)}' for name, each in verdicts.items())}", flush=True)
 
 
 def on_roads(size_px):
@@ -55,7 +68,9 @@ def on_roads(size_px):
         "figure of eight": Journey(roads.yard(3), roads.figure_of_eight, seed=3),
     }
     for title, journey in journeys.items():
-        sound(title, photographed(Film(journey, size_px), range(5, 37, 4)), None)
+        recording = Film(journey, size_px).stills(range(5, 29, 4))
+        sound(title, recording, None)
+        thin(f"{title}, single frames", recording, map(str, range(5, 29, 4)))
 
 
 def kitti(drive):
@@ -78,10 +93,16 @@ if __name__ == "__main__":
     options = parser.parse_args()
     size_px = options.width, options.width * 5 // 8
     if "street" in options.parts:
-        street = photographed(Film(street_journey(8.5, imu_errors=1), size_px), range(5, 37, 4))
+        street = Film(street_journey(8.5, imu_errors=1), size_px).stills(range(5, 37, 4))
         sound("street", street, None)
         turned("street", street, street.calibration, 0.1)
     if "roads" in options.parts:
         on_roads(size_px)
-    if options.kitti:
+    if "kitti" in options.parts:
         kitti(options.kitti)
+    if "cuts" in options.parts:
+        drive = stereorig.open_recording(options.kitti)
+        thin("single frames", drive, map(str, range(47, 73)))
+        thin(
+            "pairs", drive, (f"{first},{first + gap}" for gap in (1, 10) for first in range(47, 73 - gap, 3))
+        )

@@ -70,6 +70,14 @@ class Film:
             drive, table=replace(drive.table, members=members), cameras=cameras, calibration=self.truth
         )
 
+    def stills(self, turns: Sequence[int], imu: bool = True) -> Recording:
+        """With frame sets at `turns` only, and the scans on either side of each, which show what moved."""
+        scanned = sorted({turn + step for turn in turns for step in (-1, 0, 1)})
+        drive, kept = self.recording(scanned, imu), np.flatnonzero(np.isin(scanned, turns))
+        table, members = drive.table, dict.fromkeys(drive.table.members, kept)
+        table = replace(table, numbers=table.numbers[kept], times_ns=table.times_ns[kept], members=members)
+        return replace(drive, table=table)
+
     def disparity(self, turn: int, side: int = 0) -> tuple[Floats32, Mask]:
         """Of the rectified left or right view, 0 for the sky; and where it shows a moving vehicle."""
         pair = rectification_of(self.truth, *_PAIR)
