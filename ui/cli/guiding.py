@@ -72,7 +72,7 @@ class Guide:
             ):
                 capture.begin_painting(force=True)  # the review has had its say
         if capture.painted and (not capture.textures or capture.moved):
-            question = "Paint the mirrors and glass, and leave the lighting as it is. Enter checks that nothing moved."
+            question = "Paint the mirrors and glass. Under a passive shot's lighting, Enter checks that nothing moved."
             while self._repeats(capture, question, capture.check_unmoved):
                 question = "Enter checks again."
         question = "Dim the room. Enter takes the textured shots."
@@ -157,6 +157,7 @@ class Guide:
     def _say(self, text: str) -> None:
         print("\x1b[K" * sys.stderr.isatty(), end="", file=sys.stderr)
         say(text, err=True)
+        self._stage = ""
 
     def _ask(self, capture: Capture, question: str, letter: str | None = "") -> str:
         """Gives nothing for Enter, or else `letter`; if that is None, whatever was typed."""

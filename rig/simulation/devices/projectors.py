@@ -12,6 +12,7 @@ from rig.simulation.devices.camera import CameraBody
 from rig.simulation.scenario import Scenario
 
 _MONITOR = Screen(0, "eDP-1", "", 1920, 1200)
+_DESKTOP = Pattern("tag", 999)  # what a screen with no window of ours shows
 _WARM_UP_NS = 5 * SECOND
 
 
@@ -105,8 +106,8 @@ class SimulatedProjectors:
             true_ns = round(frozen.start_s * SECOND)
         for place, other in enumerate(self._screens):
             pair = {numbers[place], numbers[(place + 1) % len(numbers)]}
-            if number in pair and self._scenario.fault_at(
-                true_ns, other, "wrong-screen"
-            ):  # swaps with the next
+            if number in pair and self._scenario.fault_at(true_ns, other, "swapped"):  # with the next
                 number = sum(pair) - number
+        if self._scenario.fault_at(true_ns, name, "wrong-screen"):
+            return _DESKTOP
         return next(each for lit_ns, each in reversed(self._painted) if lit_ns <= true_ns).get(number, BLACK)

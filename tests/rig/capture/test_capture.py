@@ -122,8 +122,8 @@ def test_saturated_and_unlit_regions_are_shown(tmp_path):
     [
         ("unplugged", "p2 was unplugged"),
         ("frozen", "p2 did not show its next texture"),
-        ("dark", "p2 did not show its next texture"),
-        ("wrong-screen", "p2 and p3 did not show its next texture"),
+        ("wrong-screen", "p2 did not show its next texture"),
+        ("swapped", "p2 and p3 did not show its next texture"),
     ],
 )
 def test_a_failing_projector_stops_the_capture_which_can_be_resumed(tmp_path, kind, words):
@@ -149,6 +149,7 @@ def test_a_failing_projector_stops_the_capture_which_can_be_resumed(tmp_path, ki
     [
         ([fault("unplugged", "p2")], {}, "p2: its screen 2 is not connected"),
         ([fault("frozen", "p2")], {}, "p2: screen 2 .* went white, and no camera saw it"),
+        ([fault("wrong-screen", "p2")], {}, "p2: .* mapped to the wrong screen"),
         ([], {"p2": {"screen": 0}}, "p2 has 256 x 160 pixels, but is mapped to screen 0"),
         ([], {"p2": {"screen": "eDP-1", "width": 1920, "height": 1200}}, "no camera saw it"),
         ([], {"p2": {"screen": "dp-1"}}, "both mapped to screen 1"),
@@ -172,7 +173,7 @@ def test_screens_that_swap_during_the_pause_are_found(tmp_path):
         stereorig.open_capture(lab_rig(tmp_path), tmp_path / "out") as capture,
     ):
         paint(capture)
-        capture.shoot_textures(strike(capture, "Trying", 0, kind="wrong-screen", sensor="p1"))
+        capture.shoot_textures(strike(capture, "Trying", 0, kind="swapped", sensor="p1"))
 
 
 def test_a_capture_that_was_cut_off_resumes_without_textures_from_before_a_nudge(tmp_path):

@@ -55,8 +55,9 @@ def capture(
             f"{wrong[0]} does not apply to this kind of capture. See `stereorig capture --help`."
         )
     settings = load_rig(rig)
-    # With nobody to answer, only a simulated lab can be painted.
-    guide = Guide(yes or (settings.simulation is not None and not sys.stdin.isatty()), force)
+    simulated = settings.simulation is not None
+    guide = Guide(yes or (simulated and not sys.stdin.isatty()), force)
+    paint = paint and (simulated or not yes)  # with no pause, nobody can have painted a real scene
     names = guide.checked_lightings(split_names(lightings) or settings.capture.lightings)
     with open_capture(settings, out, mode, scene, force, overwrite, guide.progress) as session:
         try:

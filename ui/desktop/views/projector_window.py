@@ -21,6 +21,9 @@ class ProjectorWindow(QWidget):
         kinds = Qt.WindowType
         for flag in (kinds.FramelessWindowHint, kinds.WindowStaysOnTopHint, kinds.WindowDoesNotAcceptFocus):
             self.setWindowFlag(flag)
+        # A window manager may put it on the operator's monitor, as Openbox does, or a panel over it.
+        unmanaged = QApplication.platformName() == "xcb"
+        self.setWindowFlag(kinds.X11BypassWindowManagerHint, unmanaged)
         self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setCursor(Qt.CursorShape.BlankCursor)
@@ -29,9 +32,14 @@ class ProjectorWindow(QWidget):
         assert handle
         handle.setScreen(screen)
         self.setGeometry(screen.geometry())
-        self.showFullScreen()
+        if unmanaged:
+            self.show()
+        else:
+            self.showFullScreen()
+        screen.geometryChanged.connect(self.setGeometry)  # a desktop closes up when a screen is unplugged
 
     def present(self, what: Pattern | str) -> None:
+        self.raise_()
         self._wait_until_placed()
         pattern, self._caption = (BLACK, what) if isinstance(what, str) else (what, "")
         pixels = pattern.pixels((self.width(), self.height()))
@@ -57,14 +65,9 @@ class ProjectorWindow(QWidget):
         QApplication.quit()
 
     def _wait_until_placed(self) -> None:
-        """A window manager takes its time, and may have other ideas."""
         handle, until_s = self.windowHandle(), time.monotonic() + _APPEARS_WITHIN_S
         assert handle
-        while not (
-            handle.isExposed()
-            and handle.screen() is self._screen
-            and self.geometry() == self._screen.geometry()
-        ):
+        while not (handle.isExposed() and self.geometry() == self._screen.geometry()):
             if time.monotonic() > until_s:
                 raise DeviceError(
                     f"The desktop does not let a window fill the screen {self._screen.name()}. Use an X11 "
