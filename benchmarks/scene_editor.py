@@ -60,6 +60,9 @@ def main(dataset: Path, picture: str | None, folder: str) -> None:
     page = window.scene
     print(f"Opening: {timed(lambda: (window.open_path(dataset), wait(lambda: page.document))):.0f} ms")
     page.document.scene = replace(page.document.scene, out=Path(folder))
+    if not picture:  # so that every pixel is a point
+        holes = page.document.shades == 0
+        page.document.disparity[holes], page.document.shades[holes] = np.nanmin(page.document.disparity), 1
     print(f"{np.count_nonzero(page.document.shades):,} points")
     drag("Orbiting", page.cloud)
     print(f"Every point drawn, after resting: {timed(wait, lambda: page.cloud.is_whole):.0f} ms")
@@ -81,7 +84,7 @@ def main(dataset: Path, picture: str | None, folder: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path)
-    parser.add_argument("--picture", help="Save the window as this image.")
+    parser.add_argument("--picture", help="Save the window as this image, and leave the holes unfilled.")
     given, application = parser.parse_args(), QApplication([])
     with TemporaryDirectory() as temporary:
         main(given.dataset, given.picture, temporary)

@@ -14,7 +14,7 @@ from calibration.rectification import Framing, Warp, rectification_of
 from foundation.arrays import Pixels
 from foundation.errors import InputError, Refusal, StereorigError
 from foundation.progress import Progress
-from labeling.datasets.writing.labels import check_folder_name, check_pair
+from labeling.datasets.writing.labels import as_folder_name, check_folder_name, check_pair
 from labeling.scene.matching.brightness import Words, rectified_brightness
 from labeling.scene.matching.signatures import room_for
 from labeling.scene.settings import MOST_PAIRS
@@ -154,13 +154,10 @@ def scene_source(
 
 def scene_name(recording: Recording) -> str:
     """The capture's, or that of the file or folder. Of loose files, that of the folder which holds them all."""
-    if name := scene_shots(recording).name:
-        return name
-    if not recording.paths:
-        return "scene"
-    path = Path(commonpath([each.resolve() for each in recording.paths]))
-    name = path.stem if path.is_file() else path.name
-    return "".join(each if each.isalnum() or each in "-_" else "_" for each in name[:60]) or "scene"
+    if not (name := scene_shots(recording).name) and recording.paths:
+        path = Path(commonpath([each.resolve() for each in recording.paths]))
+        name = path.stem if path.is_file() else path.name
+    return as_folder_name(name) or "scene"
 
 
 def _seen_by(recording: Recording, positions: Sequence[int], cameras: Sequence[str]) -> list[int]:

@@ -121,6 +121,13 @@ def check_folder_name(name: str, what: str) -> None:
         raise InputError(f"{name[:80]!r} cannot name a {what}'s folder. Use letters, digits, '-' and '_'.")
 
 
+def as_folder_name(name: str) -> str:
+    """The nearest that `check_folder_name` accepts."""
+    return _NOT_IN_A_NAME.sub(
+        "_", name.encode(errors="replace")[:_LONGEST_NAME_BYTES].decode(errors="ignore")
+    )
+
+
 def write_files(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
     for name, content in files:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
