@@ -16,9 +16,10 @@ from calibration.geometry import invert
 from calibration.least_squares.problem import POSE, Unknowns
 from calibration.least_squares.solver import Fit
 from calibration.solving.residuals.corners import camera_at, place_block
-from foundation.arrays import Floats
+from foundation.arrays import Floats, Mask
 
 SIGMAS_95 = 1.96
+_ALONG = 0.9  # the cosine with which a held direction is taken for an axis
 
 
 def time_offset_block(sensor: str) -> Hashable:
@@ -69,6 +70,23 @@ class SolvedSensor:
     @property
     def time_offset_95_s(self) -> float | None:
         return float(self._halves[POSE]) if len(self.covariance) > POSE else None
+
+    @property
+    def shown_95(self) -> tuple[Floats, Floats, float | None]:
+        """The three kinds of interval, with NaN or None for what is held: a zero would claim that it is exact."""
+        turns, shifts = (
+            np.where(self._held_axes(quantity), np.nan, halves)
+            for quantity, halves in (
+                ("rotation", self.rotation_95_deg),
+                ("translation", self.translation_95_m),
+            )
+        )
+        clock_held = any(each.quantity == "time_offset" for each in self.undetermined)
+        return turns, shifts, None if clock_held else self.time_offset_95_s
+
+    def _held_axes(self, quantity: str) -> Mask:
+        directions = [each.direction for each in self.undetermined if each.quantity == quantity]
+        return np.linalg.norm(np.reshape(directions, (-1, 3)), axis=0) > _ALONG
 
     def exceeds(self, degrees: float, metres: float) -> bool:
         """Whether any of its intervals does."""
@@ -198,14 +216,15 @@ class MountResult:
 
     def _sensor_summary(self, name: str) -> dict[str, Any]:
         solved, sensor, change = self.sensors[name], self.solved.sensors[name], self.change(name)
+        turns_deg, shifts_m, clock_s = solved.shown_95
         return {
             "T_rig_sensor": sensor.T_rig_sensor,
             "time_offset_s": getattr(sensor, "time_offset_s", None),
             "change": change
             and {"angle_deg": change.angle_deg, "distance_m": change.distance_m} | vars(change),
-            "rotation_95_deg": solved.rotation_95_deg,
-            "translation_95_m": solved.translation_95_m,
-            "time_offset_95_s": solved.time_offset_95_s,
+            "rotation_95_deg": turns_deg,
+            "translation_95_m": shifts_m,
+            "time_offset_95_s": clock_s,
             "undetermined": [asdict(each) for each in solved.undetermined],
             "covariance": solved.covariance,
         }

@@ -6,10 +6,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from calibration.mounting.nudging import R_BODY_OPTICAL
-from calibration.mounting.result import MountResult, Residual, Undetermined
+from calibration.mounting.result import MountResult, Residual
 from foundation.arrays import Floats
-
-_ALONG = 0.9  # the cosine with which a held direction is taken for an axis
 
 
 def mounting_lines(result: MountResult) -> Iterator[str]:
@@ -28,15 +26,11 @@ def mounting_lines(result: MountResult) -> Iterator[str]:
 def sensor_facts(result: MountResult, name: str) -> Iterator[str]:
     solved, sensor = result.sensors[name], result.solved.sensors[name]
     yield _place_text(result, name)
-    held = solved.undetermined
-    turns = _intervals(solved.rotation_95_deg, "{:.3f}°", [h for h in held if h.quantity == "rotation"])
-    shifts = _intervals(
-        1000 * solved.translation_95_m, "{:.1f} mm", [h for h in held if h.quantity == "translation"]
-    )
+    held, (turns_deg, shifts_m, clock_s) = solved.undetermined, solved.shown_95
+    turns, shifts = _intervals(turns_deg, 3, "°"), _intervals(1000 * shifts_m, 1, " mm")
     yield f"95 % intervals on its own x, y, z: {turns}; {shifts}"
-    if solved.time_offset_95_s is not None and not any(each.quantity == "time_offset" for each in held):
-        offset_ms = 1000 * getattr(sensor, "time_offset_s", 0.0)
-        yield f"time offset {offset_ms:+.2f} ± {1000 * solved.time_offset_95_s:.2f} ms"
+    if clock_s is not None:
+        yield f"time offset {1000 * getattr(sensor, 'time_offset_s', 0.0):+.2f} ± {1000 * clock_s:.2f} ms"
     if change := result.change(name):
         clock = f", its clock by {1000 * change.time_offset_s:+.2f} ms" if change.time_offset_s else ""
         yield f"changed from the start by {change.angle_deg:.3f}° and {1000 * change.distance_m:.1f} mm{clock}"
@@ -79,8 +73,8 @@ def _place_text(result: MountResult, name: str) -> str:
     return f"from '{first}' {place}; roll {roll:.3f}°, pitch {pitch:.3f}°, yaw {yaw:.3f}°"
 
 
-def _intervals(halves: Floats, form: str, held: list[Undetermined]) -> str:
-    along = [any(each.direction and abs(each.direction[i]) > _ALONG for each in held) for i in range(3)]
+def _intervals(halves: Floats, decimals: int, unit: str) -> str:
+    """The smallest are rounded up, since none is zero."""
     return ", ".join(
-        "held" if fixed else f"±{form.format(half)}" for half, fixed in zip(halves, along, strict=True)
+        "held" if np.isnan(half) else f"±{max(half, 0.1**decimals):.{decimals}f}{unit}" for half in halves
     )

@@ -10,7 +10,7 @@ from calibration.least_squares.problem import POSE, Unknowns
 from calibration.least_squares.solver import solve
 from calibration.mounting.board.evidence import BoardEvidence, disagreements_m
 from calibration.mounting.board.residuals import range_bias_block
-from calibration.mounting.result import SIGMAS_95
+from calibration.mounting.result import SIGMAS_95, SolvedSensor
 from calibration.solving.adjustment import Adjusted
 from calibration.solving.residuals.corners import place_block
 from calibration.solving.residuals.lens_beliefs import modest_terms
@@ -32,6 +32,10 @@ class Placement:
     other_reading: Floats | None  # T_rig_lidar by edges and squares, if the ranges contradict them
     # What the cameras' own uncertainty adds to `covariance`.
     from_cameras: Floats = field(default_factory=lambda: np.zeros((POSE, POSE)))
+
+    @property
+    def sensor(self) -> SolvedSensor:
+        return SolvedSensor(self.covariance + self.from_cameras)
 
     @property
     def allows_for_bias(self) -> bool:

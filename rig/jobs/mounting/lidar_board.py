@@ -46,7 +46,7 @@ def calibrate_lidar_with_board(
     progress("Placing the LiDAR", 0, 2)
     placement, solved = placed_by_board(poses)
     progress("Placing the LiDAR", 1, 2)
-    evidence, sensor = placement.evidence, SolvedSensor(placement.covariance + placement.from_cameras)
+    evidence, sensor = placement.evidence, placement.sensor
     name, earlier = evidence.lidar, poses.calibration.mounts.get(evidence.lidar)
     result = MountResult(
         "lidar_board",
@@ -70,7 +70,7 @@ def placed_by_board(poses: BoardPoses) -> tuple[Placement, Calibration]:
     evidence, start = placement.evidence, poses.calibration
     if poses.camera_fit is not None:
         placement = replace(placement, from_cameras=covariance_from_cameras(evidence, poses.camera_fit))
-    name, sensor = evidence.lidar, SolvedSensor(placement.covariance + placement.from_cameras)
+    name, sensor = evidence.lidar, placement.sensor
     if sensor.exceeds(*_USELESS):
         raise Refusal(f"The poses leave {sensor.looseness(name)}. {HOW_TO_POSE}")
     offset_s = start.mounts[name].time_offset_s if name in start.mounts else 0.0

@@ -109,6 +109,7 @@ def test_kitti_drive_0027_also_with_its_poses_a_frame_late(data, cli, tmp_path):
     ).json
     imu = said["sensors"]["imu"]
     assert [each["name"] for each in imu["undetermined"]] == ["height"]
+    assert [each is None for each in imu["translation_95_m"]] == [False, False, True]
     assert imu["change"]["angle_deg"] < 0.35 and imu["change"]["distance_m"] < 0.1
     lines = poses.read_text().splitlines()
     (tmp_path / "late.txt").write_text("\r\n".join(lines[:1] + lines), encoding="utf-8-sig")
@@ -116,3 +117,9 @@ def test_kitti_drive_0027_also_with_its_poses_a_frame_late(data, cli, tmp_path):
         stereorig.open_recording(drive), stereorig.load_calibration(out), trajectory=tmp_path / "late.txt"
     )
     assert late.change("imu").time_offset_s == pytest.approx(0.104, abs=0.002)
+
+
+def test_a_drive_that_contradicts_what_is_held_exits_with_1(data, cli, tmp_path):
+    drive = data / "kitti/raw/2011_09_26/2011_09_26_drive_0005_sync"  # its GPS fix drifts by 40 cm a second
+    said = cli("calibrate", "imu", drive, "-o", tmp_path / "imu.json", "--json", status=1).json
+    assert not said["sound"] and said["sensors"]["imu"]["time_offset_95_s"] is None
