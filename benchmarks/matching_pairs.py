@@ -6,11 +6,12 @@ import numpy as np
 from labeling.datasets.disparity_files import read_disparity
 
 
-def real_pairs(data):
-    """By name: grey left and right, truth, and the baseline's number of disparities."""
+def real_pairs(data, colour=False):
+    """By name: left and right, grey unless `colour`, truth, and the baseline's number of disparities."""
 
     def pair(left, right, truth, disparities=128):
-        images = (cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2GRAY) for path in (left, right))
+        images = [cv2.imread(str(path)) for path in (left, right)]
+        images = images if colour else [cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) for each in images]
         return *images, read_disparity(truth), disparities
 
     scene, kitti = data / "stereo/middlebury/trainingQ/Motorcycle", data / "stereo/kitti2015/training"
