@@ -32,6 +32,7 @@ class SceneFit:
     anchor: str  # the camera that was held
     repeats: float  # how many of its frame sets tell as much as one that is independent
     frame_sets: int
+    focal_px: float  # of the working images
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +124,7 @@ class SceneEvidence:
             anchor,
             repeats,
             count,
+            self.focal_px,
         )
 
     def _in_strips(self, views: Collection[int] | None) -> SceneEvidence:

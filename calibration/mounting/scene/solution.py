@@ -34,6 +34,7 @@ _DOUBTFUL = 0.3, 0.08
 _USELESS = 1.0, 0.25
 _OFFSET_SHOWS_S = 0.002  # a standard deviation
 _USUAL_RANGE_M = 25.0  # at which a misfit passes for a shift
+_MATCHING_BIAS_PX = 0.05  # the same in every frame, so no number of them averages it away
 _IMU_FOLLOWS_DEG = 0.2
 
 
@@ -47,16 +48,17 @@ def solve_lidar(evidence: SceneEvidence, given: Calibration) -> MountResult:
         raise Refusal(fault)
     held = [] if timed else [Undetermined("time_offset", "time offset")]
     sensors = {lidar: SolvedSensor(stated_covariance(solved, lidar), held)}
+    looseness = f"The scene leaves {sensors[lidar].looseness(lidar)}."
     # A search in a plain scene may have ended at the wrong one of many poses that fit.
-    if _exceeds(sensors[lidar], _DOUBTFUL if evidence.searched else _USELESS):
-        raise Refusal(f"{_looseness(lidar, sensors[lidar])} {HOW_TO_DRIVE}")
+    if sensors[lidar].exceeds(*_DOUBTFUL if evidence.searched else _USELESS):
+        raise Refusal(f"{looseness} {HOW_TO_DRIVE}")
     reading = read_departures(evidence, given, solved, tolerance)
     turned = [name for name in reading.moved if name != lidar]
     cameras = corrected(given, reading, turned, tolerance)
     result = replace(cameras, sensors={**cameras.sensors, lidar: solved.calibration.mounts[lidar]})
     sensors |= {name: SolvedSensor(camera_covariance(reading.departures[name])) for name in turned}
     scores = residuals(evidence, given, solved.calibration, leave_out=True, timed=timed)
-    doubts = [_looseness(lidar, sensors[lidar])] * _exceeds(sensors[lidar], _DOUBTFUL)
+    doubts = [looseness] * sensors[lidar].exceeds(*_DOUBTFUL)
     yaw_deg, offset_px = _yaw_error(evidence, given, reading)
     return MountResult(
         "lidar_scene",
@@ -66,7 +68,7 @@ def solve_lidar(evidence: SceneEvidence, given: Calibration) -> MountResult:
         scores,
         facts=list(_facts(evidence, yaw_deg, offset_px, bool(turned), misfit)),
         notes=list(_notes(evidence, given, result, lidar)),
-        advice=[HOW_TO_DRIVE] * (not timed or _exceeds(sensors[lidar], _WORTH_IMPROVING)),
+        advice=[HOW_TO_DRIVE] * (not timed or sensors[lidar].exceeds(*_WORTH_IMPROVING)),
         doubts=doubts,
         details={
             "frames_used": [evidence.shots[view].frame for view in evidence.depths[evidence.pair]],
@@ -82,7 +84,8 @@ def solve_lidar(evidence: SceneEvidence, given: Calibration) -> MountResult:
 def stated_covariance(solved: SceneFit, lidar: str) -> Floats:
     """With what the lenses' and lasers' misfit may have passed for."""
     covariance = lidar_covariance(solved, lidar)
-    hidden = misfit_rad(solved) * np.repeat([1, _USUAL_RANGE_M, 0], [3, 3, 1])[: len(covariance)]
+    unseen_rad = np.hypot(misfit_rad(solved), _MATCHING_BIAS_PX / solved.focal_px)
+    hidden = unseen_rad * np.repeat([1, _USUAL_RANGE_M, 0], [3, 3, 1])[: len(covariance)]
     return covariance + np.diag(hidden**2)
 
 
@@ -104,15 +107,6 @@ def _yaw_error(evidence: SceneEvidence, given: Calibration, reading: Reading) ->
     first, second = evidence.pair
     inwards_rad = -float(reading.departures[second].step @ yaw_axis(given, second, first))
     return float(np.degrees(inwards_rad)), -inwards_rad * float(given.cameras[first].K[0, 0])
-
-
-def _exceeds(sensor: SolvedSensor, limits: tuple[float, float]) -> bool:
-    return bool(sensor.rotation_95_deg.max() > limits[0] or sensor.translation_95_m.max() > limits[1])
-
-
-def _looseness(name: str, sensor: SolvedSensor) -> str:
-    degrees, millimetres = sensor.rotation_95_deg.max(), 1000 * sensor.translation_95_m.max()
-    return f"The scene leaves '{name}' uncertain by {degrees:.2f}° and {millimetres:.0f} mm."
 
 
 def _facts(

@@ -25,6 +25,7 @@ from foundation.arrays import Floats
 
 Verdict = Literal["holds", "moved", "cannot tell"]
 _BLIND_RAD = np.radians(0.15)  # a standard deviation, beyond which a turn counts as unseen
+_ADRIFT_RAD = 3 * _BLIND_RAD
 _SKEW_DEG, _SKEW_M = 1.5, 0.5  # what a sweep at motorway speed may pass for
 _HOW_TO_SEE = "Face a lit scene with things at several distances, such as a street."
 
@@ -186,7 +187,9 @@ def _sensor_verdict(evidence: SceneEvidence, reading: Reading, name: str, either
         within = f"'{name}' is within {change.angle_deg:.3f}°"
         return said("holds", f"{within}; a turn of {noticeable_deg:.2f}° would have shown.")
     amounts = _amounts(change, departure, is_lidar)
-    guessed = is_lidar and evidence.searched and (evidence.agreement or 0) < CONVINCING
+    # A fit that has left the given place may have slid to one of many that suit a plain scene.
+    unconvincing = (evidence.searched or departure.shifted) and (evidence.agreement or 0) < CONVINCING
+    guessed = is_lidar and (unconvincing or (departure.shifted and widest(seen) > _ADRIFT_RAD))
     if guessed or ((few or blind) and not departure.plainly_moved):
         return said("cannot tell", f"{who} may have {amounts}, but the evidence is thin. {advice}")
     if is_lidar and evidence.may_be_skewed and change.angle_deg < _SKEW_DEG and change.distance_m < _SKEW_M:
