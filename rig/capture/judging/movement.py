@@ -18,9 +18,10 @@ _ALIKE = 0.7  # correlation
 _UNIQUE = 0.15  # by which a match that was searched for beats any other
 _LEAST_ROUNDNESS = 0.25  # of a tile's gradients: an edge cannot be followed, and may be a shadow's
 _LEAST_TILES = 15
-_LEAST_COMPANY = 3
-_LEAST_TILES_IF_RELIT = 8  # the corners of shadows move too
+_LEAST_COMPANY = 3  # among nine tiles
+_LEAST_COMPANY_IF_RELIT = 7  # other light displaces edges and shadows, but they cross only a row or two
 _SIGNIFICANT = 3.5
+_TILES_ALIKE = 12  # share one error, along an edge, and so count as one
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,13 @@ class Movement:
 
     followed: Mask
     rig_px: float | None  # how far the picture moved as a whole; None if too little could be followed
+    rig_doubt_px: float  # as much can come from the tiles' scatter
     moved: Mask  # besides that
     object_px: float
 
     @property
     def rig_moved(self) -> bool:
-        return (self.rig_px or 0) > RIG_MOVED_PX
+        return (self.rig_px or 0) > max(RIG_MOVED_PX, self.rig_doubt_px)
 
 
 def movement_between(before: Pixels, after: Pixels, same_light: bool) -> Movement:
@@ -44,23 +46,22 @@ def movement_between(before: Pixels, after: Pixels, same_light: bool) -> Movemen
     side = max(max(first.shape) // _TILES_ACROSS, _LEAST_TILE_PX) | 1
     shape = first.shape[0] // side, first.shape[1] // side
     if min(shape) < 2:
-        return Movement(np.zeros((1, 1), bool), None, np.zeros((1, 1), bool), 0.0)
+        return Movement(np.zeros((1, 1), bool), None, math.inf, np.zeros((1, 1), bool), 0.0)
     centres = np.ascontiguousarray(np.indices(shape)[::-1].reshape(2, -1).T * side + side // 2, np.float32)
     shifts, deviations = (factor * each for each in _follow(first, second, centres, side))
     followed = np.isfinite(deviations)
     if followed.sum() < _LEAST_TILES:
-        return Movement(followed.reshape(shape), None, np.zeros(shape, bool), 0.0)
+        return Movement(followed.reshape(shape), None, math.inf, np.zeros(shape, bool), 0.0)
     common = _common_shift(centres / max(first.shape), shifts, deviations)
     own = shifts - common
     distances = np.linalg.norm(own, axis=1)
     strays = distances > np.maximum(OBJECT_MOVED_PX, _SIGNIFICANT * deviations)
-    moved = _in_company(strays.reshape(shape), own.reshape(*shape, 2))
-    if not same_light:
-        _, groups, sizes, _ = cv2.connectedComponentsWithStats(moved.astype(np.uint8))
-        moved &= np.take(sizes[:, cv2.CC_STAT_AREA], groups.astype(np.intp)) >= _LEAST_TILES_IF_RELIT
+    least = _LEAST_COMPANY if same_light else _LEAST_COMPANY_IF_RELIT
+    moved = _in_company(strays.reshape(shape), own.reshape(*shape, 2), least)
     object_px = float(np.median(distances[moved.ravel()])) if moved.any() else 0.0
     rig_px = float(np.median(np.linalg.norm(common[followed], axis=1)))
-    return Movement(followed.reshape(shape), rig_px, moved, object_px)
+    doubt_px = _SIGNIFICANT * float(np.median(distances[followed])) / math.sqrt(followed.sum() / _TILES_ALIKE)
+    return Movement(followed.reshape(shape), rig_px, doubt_px, moved, object_px)
 
 
 def _detail(grey: Pixels, factor: int) -> Bytes:
@@ -134,13 +135,13 @@ def _common_shift(places: Floats32, shifts: Floats, deviations: Floats) -> Float
     return common
 
 
-def _in_company(strays: Mask, shifts: Floats) -> Mask:
+def _in_company(strays: Mask, shifts: Floats, least: int) -> Mask:
     """Those that went the same way as their neighbours. A highlight or a chance match has none."""
     moved = np.zeros_like(strays)
     for row, column in np.argwhere(strays):
         near = np.s_[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
         gaps = np.linalg.norm(shifts[near] - shifts[row, column], axis=2)
         alike = strays[near] & (gaps < 0.4 * np.linalg.norm(shifts[row, column]))
-        if alike.sum() >= _LEAST_COMPANY:
+        if alike.sum() >= least:
             moved[near] |= alike
     return moved

@@ -21,6 +21,7 @@ _MOST_SATURATED, _MOST_DARK = 0.01, 0.05  # of a picture
 _DARK = 0.015  # of full scale
 _FAINT_DETAIL = 0.01
 _PICTURE_PX = 1600
+_NUDGE_PX = 0.5  # pictures that could hide it do not show that nothing moved
 
 
 @dataclass(frozen=True)
@@ -94,11 +95,15 @@ def _alikeness(first: Still, second: Still) -> float:
 
 
 def _movement_finding(movements: Mapping[str, Movement], when: str, remedy: str) -> Finding:
-    shifts_px = {camera: each.rig_px for camera, each in movements.items() if each.rig_px is not None}
+    shifts_px = {
+        camera: each.rig_px or 0.0
+        for camera, each in movements.items()
+        if each.rig_moved or each.rig_doubt_px < _NUDGE_PX
+    }
     if not shifts_px:
         text = f"Whether anything moved {when} cannot be told: the pictures have too few markings in common."
         return warning(MOVEMENT, text, "Add light, or a printed sheet at the edge of the scene.")
-    camera = max(shifts_px, key=shifts_px.__getitem__)
+    camera = max(shifts_px, key=lambda name: (movements[name].rig_moved, shifts_px[name]))
     if movements[camera].rig_moved:
         text = f"The rig, or most of the scene, moved by {shifts_px[camera]:.2f} px in {camera} {when}."
         return failure(MOVEMENT, text, remedy)

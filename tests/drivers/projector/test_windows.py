@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import struct
@@ -10,6 +11,7 @@ import pytest
 from drivers.projector.patterns import BLACK, WHITE, Pattern
 from drivers.projector.windows import ProcessWindows
 from foundation.errors import DeviceError
+from tests.rig.capture.labs import command
 
 SIZES = [(800, 600), (640, 480), (641, 401), (1024, 768), (854, 480), (640, 480), (1280, 720)]
 RIG = '[sensors.cam]\nkind = "camera"\ntransport = "emulator"\nserial = "0815-0000"\nwidth = 320\nheight = 240\n'
@@ -21,19 +23,9 @@ def display(tmp_path, monkeypatch):
     if not shutil.which("Xvfb"):
         pytest.skip("Xvfb is not installed")
     screens = [word for at, (w, h) in enumerate(SIZES) for word in ("-screen", str(at), f"{w}x{h}x24")]
-    command = [
-        "Xvfb",
-        "-displayfd",
-        "1",
-        "-nolisten",
-        "tcp",
-        "-noreset",
-        "-nocursor",
-        "-fbdir",
-        tmp_path,
-        *screens,
-    ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+    options = ["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-nocursor", "-fbdir", tmp_path]
+    xvfb = ["Xvfb", *options, *screens]
+    with subprocess.Popen(xvfb, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         monkeypatch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
         monkeypatch.setenv("QT_QPA_PLATFORM", "xcb")
         yield server
@@ -74,11 +66,11 @@ def test_six_windows_are_right_pixel_for_pixel(display, tmp_path, monkeypatch):
                 windows.show({1: WHITE})
 
 
-def test_the_command_maps_screens_and_refuses_what_does_not_fit(display, tmp_path, cli):
+def test_the_command_maps_screens_and_refuses_what_does_not_fit(display, tmp_path):
     tables = {"a": "screen = 3", "b": "screen = 1\nwidth = 1920", "c": "screen = 9", "d": 'screen = "screen"'}
     projectors = "".join(f'[sensors.{name}]\nkind = "projector"\n{keys}\n' for name, keys in tables.items())
     (tmp_path / "rig.toml").write_text(RIG + projectors)
-    found = cli("projectors", tmp_path / "rig.toml", "--seconds", 0, "--json", status=1).json
+    found = json.loads(command("projectors", tmp_path / "rig.toml", "--seconds", 0, "--json", status=1))
     assert [screen["projector"] for screen in found["screens"]] == [None, None, None, "a", None, None, None]
     for problem, words in zip(found["problems"], ("1920 x 480", "not connected", "any of 7"), strict=True):
         assert words in problem

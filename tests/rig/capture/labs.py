@@ -1,9 +1,19 @@
 """Small simulated labs."""
 
+from typer.testing import CliRunner
+
 from rig.settings.rig_file import load_rig
+from ui.cli.app import app
 
 
-def lab_rig(folder, faults=(), projectors=2, keys=None, width=320, textures=4, top=""):
+def command(*arguments, status=0):
+    """What it prints. In this process, since a new one would load the ray caster again."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return done.stdout
+
+
+def lab_rig(folder, faults=(), projectors=2, keys=None, width=160, textures=4, top=""):
     """`keys` has more lines for the tables of some projectors, which are p1, p2 and so on."""
     text = top + f'[simulation]\nscene = "lab"\nfaults = [{", ".join(faults)}]\n[exposure]\ntime_us = 16667\n'
     text += f'[capture]\nlightings = ["ceiling", "lamp"]\ntextures = {textures}\n'

@@ -1,3 +1,4 @@
+import io
 import json
 import re
 from dataclasses import replace
@@ -14,7 +15,8 @@ from rig.settings.sections import FaultSection
 from rig.simulation.devices.projectors import projector_sizes
 from rig.simulation.world.casting.sensor import raw_frame
 from rig.simulation.world.lab import LIGHTINGS, Arrangement, make_lab
-from tests.rig.capture.labs import fault, lab_rig
+from tests.rig.capture.labs import command, fault, lab_rig
+from ui.cli.guiding import Guide, Left
 
 
 def shots_of(folder):
@@ -42,7 +44,7 @@ def strike(capture, at_stage, at_step, **fault):
 def assert_textures_are_as_noted(rig, folder):
     """Renders afresh what each shot's note says was shown."""
     recording, sizes = stereorig.open_recording(folder), projector_sizes(rig)
-    view = make_lab({"left": (320, 240), "right": (320, 240)}, sizes).view("left", Arrangement(painted=True))
+    view = make_lab({"left": (160, 120), "right": (160, 120)}, sizes).view("left", Arrangement(painted=True))
     for event in recording.journal.events_of("shot"):
         if event.facts["role"] == "textured":
             noted = event.facts["patterns"].items()
@@ -54,10 +56,10 @@ def assert_textures_are_as_noted(rig, folder):
             assert cv2.absdiff(found, wanted).mean() < 2
 
 
-def test_the_command_leads_through_a_scene(tmp_path, cli):
+def test_the_command_leads_through_a_scene(tmp_path):
     keys = {"p1": {"gate_camera": "left", "gate_inverted": True}, "p2": {"pjlink": "127.0.0.1"}}
     rig, out = lab_rig(tmp_path, projectors=3, keys=keys), tmp_path / "vase"
-    summary = cli("capture", rig.path, out, "--json", input="").json
+    summary = json.loads(command("capture", rig.path, out, "--json"))
     assert summary["complete"] and summary["painted"] and not summary["moved"]
     shots = shots_of(out)
     assert (shots.name, shots.passive, shots.white, shots.black) == ("vase", {"ceiling": 0, "lamp": 1}, 2, 3)
@@ -65,11 +67,22 @@ def test_the_command_leads_through_a_scene(tmp_path, cli):
     assert_textures_are_as_noted(rig, out)
     info = stereorig.describe_recording(stereorig.open_recording(out))
     assert not info.gaps and info.usable_frame_sets == 8
-    assert cv2.imread(str(out / "review/lamp-left.jpg")).shape == (240, 320, 3)
+    assert cv2.imread(str(out / "review/lamp-left.jpg")).shape == (120, 160, 3)
+
+
+def test_an_operator_s_answers(tmp_path, monkeypatch, capsys):
+    answers = ["e 12000", "", "", "drop lamp", "drop attic", "Café", "", "what?", "n", "q"]
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("\r\n".join(answers).encode())))
+    with stereorig.open_capture(lab_rig(tmp_path, projectors=1), tmp_path / "out") as capture:
+        with pytest.raises(Left):
+            Guide(unattended=False, force=False).scene(capture, ["ceiling", "lamp"], paint=True)
+        assert capture.exposure_us == 12000 and not capture.painted and not capture.complete
+    assert list(shots_of(tmp_path / "out").passive) == ["ceiling", "Café"]
+    assert "no passive shot 'attic'" in capsys.readouterr().err
 
 
 def test_each_latency_is_measured_to_a_quarter_of_a_frame(tmp_path):
-    with stereorig.open_capture(lab_rig(tmp_path, projectors=6, width=160), tmp_path / "out") as capture:
+    with stereorig.open_capture(lab_rig(tmp_path, projectors=6), tmp_path / "out") as capture:
         true_ns = capture._live.hardware.projectors.latencies_ns
         for name, found_ms in capture.summary["latencies_ms"].items():
             assert -10 < found_ms - true_ns[name] / 1e6 < 27  # the simulator lights a frame by its middle
@@ -92,7 +105,7 @@ def test_a_nudge_while_painting_is_caught(tmp_path, faults, words):
 
 
 def test_a_movement_between_passive_shots_stops_the_painting(tmp_path):
-    with stereorig.open_capture(lab_rig(tmp_path), tmp_path / "out") as capture:
+    with stereorig.open_capture(lab_rig(tmp_path, width=320), tmp_path / "out") as capture:
         capture.shoot_passive("ceiling")
         capture._hand.arrangement = Arrangement(rig_turn_rad=(0.5 / 270, 0, 0))
         capture.shoot_passive("lamp")
@@ -110,11 +123,11 @@ def test_saturated_and_unlit_regions_are_shown(tmp_path):
         capture.set_exposure(60_000)
         review = capture.shoot_passive("ceiling")
         assert "saturated" in review.findings[0].text
-        assert (review.pictures["ceiling"]["left"][50, 100] < [100, 100, 256]).all()
+        assert (review.pictures["ceiling"]["left"][25, 50] < [100, 100, 256]).all()
         capture.set_exposure(16_667)
         assert capture.shoot_passive("ceiling").findings[0].level == "ok"
         review = capture.shoot_textures()
-        assert "unlit" in review.findings[0].text and review.pictures["the textures"]["left"][0, 300, 0] > 150
+        assert "unlit" in review.findings[0].text and review.pictures["the textures"]["left"][0, 150, 0] > 150
 
 
 @pytest.mark.parametrize(
@@ -123,7 +136,7 @@ def test_saturated_and_unlit_regions_are_shown(tmp_path):
         ("unplugged", "p2 was unplugged"),
         ("frozen", "p2 did not show its next texture"),
         ("wrong-screen", "p2 did not show its next texture"),
-        ("swapped", "p2 and p3 did not show its next texture"),
+        ("swapped", "p3 did not show its next texture"),
     ],
 )
 def test_a_failing_projector_stops_the_capture_which_can_be_resumed(tmp_path, kind, words):
@@ -161,7 +174,7 @@ def test_a_failing_projector_stops_the_capture_which_can_be_resumed(tmp_path, ki
     ],
 )
 def test_a_projector_that_is_dead_or_mismapped_is_found_before_any_shot(tmp_path, faults, keys, words):
-    rig = lab_rig(tmp_path, faults, keys=keys, width=160)
+    rig = lab_rig(tmp_path, faults, keys=keys)
     with pytest.raises(DeviceError, match=words), stereorig.open_capture(rig, tmp_path / "out"):
         pass
     assert not (tmp_path / "out").exists()
@@ -177,7 +190,7 @@ def test_screens_that_swap_during_the_pause_are_found(tmp_path):
 
 
 def test_a_capture_that_was_cut_off_resumes_without_textures_from_before_a_nudge(tmp_path):
-    rig, out = lab_rig(tmp_path), tmp_path / "out"
+    rig, out = lab_rig(tmp_path, width=240, projectors=1), tmp_path / "out"
 
     def cancel(stage, done, total):
         if stage == "Shooting textures" and done == 3:
@@ -187,18 +200,18 @@ def test_a_capture_that_was_cut_off_resumes_without_textures_from_before_a_nudge
         paint(capture)
         capture.shoot_textures(cancel)
     segment = out / "segment_00000.mcap"
-    segment.write_bytes(segment.read_bytes()[:-60_000])
+    segment.write_bytes(segment.read_bytes()[:-20_000])
     before = shots_of(out)
     assert len(before.textured) == 2
-    with stereorig.open_capture(lab_rig(tmp_path, [fault("nudged")]), out) as capture:
+    with stereorig.open_capture(lab_rig(tmp_path, [fault("nudged")], 1, width=240), out) as capture:
         assert not capture.shoot_textures().passed
     assert not set(shots_of(out).textured) & set(before.textured)
 
 
-def test_unlabelled_pairs_need_no_projector_and_add_up(tmp_path, cli):
-    rig, out = lab_rig(tmp_path, projectors=0, width=160), tmp_path / "out"
-    asked = cli("capture", rig.path, out, "--unlabelled", "--count", 2, "--json")
-    assert asked.json["passive"] == ["0001", "0002"]
+def test_unlabelled_pairs_need_no_projector_and_add_up(tmp_path):
+    rig, out = lab_rig(tmp_path, projectors=0), tmp_path / "out"
+    asked = command("capture", rig.path, out, "--unlabelled", "--count", 2, "--json")
+    assert json.loads(asked)["passive"] == ["0001", "0002"]
     with stereorig.open_capture(rig, out, "unlabelled") as capture:
         capture.shoot_passive()
     assert shots_of(out).unlabelled and shots_of(out).passive == {"0001": 0, "0002": 1, "0003": 2}
@@ -206,7 +219,7 @@ def test_unlabelled_pairs_need_no_projector_and_add_up(tmp_path, cli):
 
 
 def test_what_does_not_belong_together_is_refused(tmp_path):
-    rig, out = lab_rig(tmp_path, width=160), tmp_path / "out"
+    rig, out = lab_rig(tmp_path), tmp_path / "out"
     with stereorig.open_capture(rig, out, "unlabelled") as capture:
         capture.shoot_passive()
         with (

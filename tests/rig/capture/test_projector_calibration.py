@@ -12,7 +12,7 @@ from calibration.solving.views import Shot
 from foundation.errors import DeviceError, InputError, Refusal
 from rig.simulation.devices.projectors import projector_sizes
 from rig.simulation.world.lab import BOARD_SPEC, make_lab
-from tests.rig.capture.labs import fault, lab_rig
+from tests.rig.capture.labs import command, fault, lab_rig
 
 BOARD = stereorig.parse_board("chessboard:9x7:75mm")
 
@@ -77,14 +77,14 @@ def test_loose_pictures_need_the_size_and_enough_poses(real):
         stereorig.calibrate_projectors(recording, BOARD, size_px=(1024, 768))
 
 
-def test_a_simulated_projector_is_found_and_the_cameras_are_kept(tmp_path, cli):
-    rig, out = lab_rig(tmp_path, width=480, projectors=1), tmp_path / "codes"
-    lab = make_lab({"left": (480, 360), "right": (480, 360)}, projector_sizes(rig))
+def test_a_simulated_projector_is_found_and_the_cameras_are_kept(tmp_path):
+    rig, out = lab_rig(tmp_path, width=400, projectors=1), tmp_path / "codes"
+    lab = make_lab({"left": (400, 300), "right": (400, 300)}, projector_sizes(rig))
     stereorig.save_calibration(lab.calibration, tmp_path / "cameras.json")
     with stereorig.open_capture(rig, out, "codes") as capture:
         assert all(capture.shoot_codes().passed for _ in range(4)) and capture.poses == 4
     options = "--board", BOARD_SPEC, "--calibration", tmp_path / "cameras.json", "-o", tmp_path / "all.json"
-    assert "p1: 256 x 160" in cli("calibrate", "projector", out, *options).stdout
+    assert "p1: 256 x 160" in command("calibrate", "projector", out, *options)
     found, true = stereorig.load_calibration(tmp_path / "all.json"), lab.projectors["p1"]
     assert list(found.cameras) == ["left", "right"] and list(found.projectors) == ["p1"]
     assert np.allclose(found.T("left", "right"), lab.calibration.T("left", "right"), rtol=0, atol=1e-12)
@@ -95,7 +95,7 @@ def test_a_simulated_projector_is_found_and_the_cameras_are_kept(tmp_path, cli):
 
 
 def test_a_projector_that_freezes_among_its_codes_leaves_no_pose(tmp_path):
-    rig = lab_rig(tmp_path, [fault("frozen", "p1", start_s=9)], width=160, projectors=1)
+    rig = lab_rig(tmp_path, [fault("frozen", "p1", start_s=9)], projectors=1)
     with (
         pytest.raises(DeviceError, match="next code"),
         stereorig.open_capture(rig, tmp_path / "out", "codes") as capture,

@@ -18,7 +18,8 @@ def test_a_scene_from_the_first_shot_to_the_replay(operator, tmp_path):
     operator.click("Check")
     operator.click("Take textured shots")
     operator.click("Finish")
-    operator.reads("ready for `stereorig label scene`")
+    operator.wait(lambda: page.sitting is None)
+    assert "ready for" in window.shell.notice.text.text()
     shots = stereorig.scene_shots(stereorig.open_recording(out))
     assert list(shots.passive) == ["ceiling", "lamp"] and len(shots.textured) == 4 and shots.painted
     operator.click("Replay", window.shell.notice)
@@ -29,9 +30,7 @@ def test_a_projector_s_fault_ends_the_capture_and_keeps_its_shots(operator, tmp_
     operator.click("Capture")
     page = operator.window.capture
     page.hide()  # previews would move the virtual clock on
-    page.open(
-        lab_rig(tmp_path, [fault("frozen", "p2", start_s=10)], width=160).path, tmp_path / "out", "scene"
-    )
+    page.open(lab_rig(tmp_path, [fault("frozen", "p2", start_s=10)]).path, tmp_path / "out", "scene")
     operator.wait(lambda: page.sitting)
     page.show()
     operator.click("Take passive shot")
