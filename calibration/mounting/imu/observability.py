@@ -15,6 +15,8 @@ from foundation.arrays import Floats
 _LEAST_TURN_RAD = np.radians(5)
 _LEAST_TURNING_MOTIONS = 6
 _WIDEST_95 = {"rotation": np.radians(0.5), "translation": 0.15, "time_offset": 0.02}
+# With no lever arm given, even a loose estimate is nearer than the LiDAR's own place, which would also bias the yaw.
+_WIDEST_95_UNAIDED = _WIDEST_95 | {"translation": 0.5}
 _Quantity = Literal["rotation", "translation"]
 _PARTS: dict[_Quantity, slice] = {"rotation": slice(3), "translation": slice(3, POSE)}
 _NAMES = {
@@ -31,27 +33,30 @@ def unturned(motions: Motions, lag_s: float) -> list[Undetermined]:
     return _named("translation", directions.T[turning < _LEAST_TURNING_MOTIONS], motions)
 
 
-def too_wide(covariance: Floats, held: Sequence[Undetermined], motions: Motions) -> list[Undetermined]:
-    """`held`, and the directions whose intervals are too wide to be of use."""
-    found = []
+def too_wide(
+    covariance: Floats, held: Sequence[Undetermined], motions: Motions, given: bool
+) -> list[Undetermined]:
+    """`held`, and the directions whose intervals are too wide to be of use. `given`: whether a mount was."""
+    found, widest = [], _WIDEST_95 if given else _WIDEST_95_UNAIDED
     for quantity, part in _PARTS.items():
         variances, directions = np.linalg.eigh(covariance[part, part])
-        wide = directions.T[SIGMAS_95**2 * variances > _WIDEST_95[quantity] ** 2]
+        wide = directions.T[SIGMAS_95**2 * variances > widest[quantity] ** 2]
         before = [each.direction for each in held if each.quantity == quantity]
         found += _named(quantity, np.array([*before, *wide]), motions)
-    if SIGMAS_95**2 * covariance[POSE, POSE] > _WIDEST_95["time_offset"] ** 2:
+    if SIGMAS_95**2 * covariance[POSE, POSE] > widest["time_offset"] ** 2:
         found.append(Undetermined("time_offset", "time offset"))
     return found
 
 
-def advice_on(held: Sequence[Undetermined]) -> Iterator[str]:
+def advice_on(held: Sequence[Undetermined], loose: bool = False) -> Iterator[str]:
+    """`loose`: whether what was solved is worth improving."""
     names = {each.name for each in held}
     if "height" in names:
         yield (
             "A level road cannot show height. Measure it with a tape and give --lidar-height, or drive on and "
             "off steep ramps in the open."
         )
-    if names - {"height", "time offset"}:
+    if loose or names - {"height", "time offset"}:
         yield "Drive several figures of eight, or tight turns both ways, among buildings and with a good GPS fix."
     if "time offset" in names:
         yield "The time offset shows when motion changes. Slalom, brake and speed up."

@@ -32,6 +32,7 @@ _HELD = 1e-6
 _VAGUE = np.array([1.0, 1.0, 1.0, 5.0, 5.0, 5.0])
 _MOST_STRETCH = 0.01
 _WORST_DEG, _WORST_M = 0.5, 0.3  # of the median miss. KITTI's drives have a fifth of each.
+_WORTH_IMPROVING = 0.2, 0.08  # halves of 95 % intervals, in degrees and metres
 _FOLDS = 4
 
 
@@ -121,7 +122,7 @@ def imu_evidence(motions: Motions, start: Calibration, lidar_height_m: float | N
             f"No mount makes '{motions.lidar}' and '{motions.imu}' move alike: {found}. Check that both are of this "
             f"drive, that their clocks agree within {MOST_LAG_S:g} s, and that the IMU had finished its alignment."
         )
-    held = too_wide(SolvedSensor.of(fit, motions.imu).covariance, evidence.undetermined, motions)
+    held = too_wide(SolvedSensor.of(fit, motions.imu).covariance, evidence.undetermined, motions, known)
     if not known and (angles := [each.name for each in held if each.quantity == "rotation"]):
         raise Refusal(
             f"The drive does not show the {' or '.join(angles)} of '{motions.imu}', and no calibration gives a "
@@ -138,18 +139,19 @@ def solve_imu(evidence: ImuEvidence, start: Calibration) -> MountResult:
     seconds = np.diff(motions.spans_s[:, 0], append=np.inf).clip(max=SPAN_S)
     turning_deg = float(turned_deg @ (seconds / np.diff(motions.spans_s)[:, 0]))
     stretch = float(fit.unknowns.shared[stretch_block(motions.imu)][0])
+    sensor = SolvedSensor.of(fit, motions.imu, held)
     return MountResult(
         "imu",
         solved,
         start,
-        {motions.imu: SolvedSensor.of(fit, motions.imu, held)},
+        {motions.imu: sensor},
         list(_residuals(evidence, fit, start)),
         facts=[
             f"Compared {len(motions)} motions of about {SPAN_S:g} s, over {seconds.sum():.0f} s of driving with "
             f"{turning_deg:.0f}° of turning and swaying.",
             f"Distances by '{motions.lidar}' are {100 * stretch:+.2f} % from those by '{motions.imu}'.",
         ],
-        advice=list(advice_on(held)),
+        advice=list(advice_on(held, sensor.exceeds(*_WORTH_IMPROVING))),
         doubts=list(doubts_of(evidence, fit)),
         details={
             "motions": len(motions),

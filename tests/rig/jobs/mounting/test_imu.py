@@ -72,6 +72,17 @@ def test_a_straight_road_holds_the_lever_arm_and_says_how_to_drive(tmp_path):
     assert any("figures of eight" in advice for advice in result.advice)
 
 
+def test_with_nothing_given_a_loose_lever_arm_is_kept_and_called_loose(tmp_path):
+    journey = replace(EIGHTS, T_world_vehicle=roads.circuit_route, seed=9)
+    result = stereorig.calibrate_imu(
+        journey.recording(range(600)), trajectory=poses_file(tmp_path, journey, 60)
+    )
+    error = error_of(result, journey.truth)
+    assert result.sensors["imu"].translation_95_m[0] > 0.15 and held(result) == ["height"]
+    assert np.degrees(np.linalg.norm(error[:3])) < 0.05 and np.linalg.norm(error[3:5]) < 0.1
+    assert any("figures of eight" in advice for advice in result.advice)
+
+
 def test_another_drive_or_a_moment_of_this_one_is_refused(tmp_path):
     other = poses_file(tmp_path, replace(EIGHTS, T_world_vehicle=roads.circuit_route), 30)
     with pytest.raises(Refusal, match="No mount makes"):
