@@ -65,6 +65,19 @@ def score(what: str, labels: np.ndarray, truth: Truth) -> None:
     )
 
 
+def score_steps(lab: Lab, truth: Truth, labels: np.ndarray, unfiltered: np.ndarray) -> None:
+    """Within the filter's reach of the rims of the plates that stand out by 3 to 5 px."""
+    places = [list(lab.exhibits(Arrangement())).index(f"step_{step}") for step in (3, 4, 5)]
+    plates = np.isin(truth.exhibits, places).view(np.uint8)
+    near = cv2.morphologyEx(plates, cv2.MORPH_GRADIENT, np.ones((35, 35), np.uint8)).view(bool)
+    x, y, width, height = cv2.boundingRect(near.view(np.uint8))
+    box, papers = np.s_[y - 17 : y + height + 17, x - 17 : x + width + 17], unfiltered.copy()
+    papers[box] = cv2.bilateralFilter(np.nan_to_num(unfiltered[box]), 35, 5, 50)
+    near &= np.isfinite(labels)
+    for what, each in (("no filter", unfiltered), ("ours", labels), ("the paper's", papers)):
+        print(f"Mean error beside steps, {what}: {np.abs(each - truth.disparity)[near].mean():.3f} px")
+
+
 def score_lab(lab: Lab, scene: LabelledScene) -> None:
     (balanced, unbalanced), truth = scene.folders, lab.truth(scene.pair)
     labels, estimate = scene.labels(), scene.estimate()
@@ -74,6 +87,7 @@ def score_lab(lab: Lab, scene: LabelledScene) -> None:
     errors = np.abs(labels - truth.disparity)
     for place, name in enumerate(lab.exhibits(Arrangement())):
         print(f"  {name}: {np.nanmean(errors[truth.exhibits == place]):.4f} px")
+    score_steps(lab, truth, labels, np.where(np.isnan(labels), np.nan, unfiltered))
     in_sigmas = np.abs(unfiltered - truth.disparity) / np.sqrt(estimate.variance)
     print(f"The median error is {np.nanmedian(in_sigmas):.2f} standard deviations; 0.67 would be exact.")
     score("Right", stored(balanced / "disp_02.npy"), lab.truth(scene.pair, 1))

@@ -18,8 +18,9 @@ from labeling.datasets.writing.scenes import relabel_scene, write_scene
 from labeling.scene.editing.edits import Edits, load_edits
 from labeling.scene.labels import SPACE_TIME, make_labels
 from labeling.scene.matching.estimates import Estimates
+from labeling.scene.matching.exposures import even_pyramids
 from labeling.scene.matching.network import combine_network
-from labeling.scene.matching.signatures import ENOUGH_PAIRS, pyramid
+from labeling.scene.matching.signatures import ENOUGH_PAIRS
 from labeling.scene.matching.spacetime import match_in_space_and_time, row_error_px
 from labeling.scene.settings import SceneSettings
 from labeling.scene.sources import Reader, SceneSource, scene_source
@@ -28,6 +29,7 @@ from rig.recordings.recording import Recording
 
 _LEAST_LABELLED = 0.02
 _WORST_ROW_ERROR_PX = 0.4
+_WORST_FLICKER = 0.05
 
 
 def label_scenes(
@@ -142,9 +144,9 @@ def _label(
         limits = settings.max_disparity, settings.min_disparity
         estimates = combine_network(network, _counted(source, progress), limits)
     else:
-        estimates, row_error = _matched(reader, source, settings, progress)
-        scene.summary["row_error_px"] = row_error
-        source.notes.extend(_cautions(len(source.textured), row_error))
+        estimates, checks = _matched(reader, source, settings, progress)
+        scene.summary.update(checks)
+        source.notes.extend(_cautions(len(source.textured), checks["row_error_px"], checks["flicker"]))
 
     progress("Finishing", 0, 2)
     shots = reader.shots(scene.pair)
@@ -167,10 +169,11 @@ def _label(
 
 def _matched(
     reader: Reader, source: SceneSource, settings: SceneSettings, progress: Progress
-) -> tuple[Estimates, float]:
-    left, right = (pyramid(reader.brightness(view)) for view in source.pair.views)
+) -> tuple[Estimates, dict[str, float]]:
+    left, right, flicker = even_pyramids(lambda side: reader.brightness(source.pair.views[side]))
     estimates = match_in_space_and_time(left, right, settings.min_disparity, settings.max_disparity, progress)
-    return estimates, row_error_px(left[0], right[0], estimates[0].disparity)
+    rows_apart_px = row_error_px(left[0], right[0], estimates[0].disparity)
+    return estimates, {"row_error_px": rows_apart_px, "flicker": flicker}
 
 
 def _counted(source: SceneSource, progress: Progress) -> Iterator[tuple[Pixels, Pixels]]:
@@ -179,11 +182,16 @@ def _counted(source: SceneSource, progress: Progress) -> Iterator[tuple[Pixels, 
         yield pair
 
 
-def _cautions(pairs: int, row_error: float) -> Iterator[str]:
+def _cautions(pairs: int, row_error: float, flicker: float) -> Iterator[str]:
     if pairs < ENOUGH_PAIRS:
         yield f"With fewer than {ENOUGH_PAIRS} pairs, edges are wider and thin things are lost. 20 are plenty."
     if row_error > _WORST_ROW_ERROR_PX:
         yield (
             f"The rectified rows are {row_error:.1f} px apart, so the calibration no longer holds and depths "
             "will be off. Calibrate again."
+        )
+    if flicker > _WORST_FLICKER:
+        yield (
+            f"The cameras' brightness differs by up to {flicker:.0%} from pair to pair, which was evened out. "
+            "Fix the exposure and gain, at whole frames of the projectors."
         )

@@ -135,7 +135,8 @@ def scene_source(
             "Choose some with --frames" if textured[2:] else "Capture more, or use `stereorig match` for one"
         )
         raise InputError(
-            f"{recording.name} has {len(textured)} textured pairs, and labelling takes 2 to {MOST_PAIRS}. {advice}."
+            f"{recording.name} has {len(textured)} textured pair{'s' * (len(textured) != 1)}, and labelling takes "
+            f"2 to {MOST_PAIRS}. {advice}."
         )
     notes += shots.problems
     if wanted != textured:

@@ -16,6 +16,7 @@ _MARGIN_ROWS = 8
 _SUBSETS = 7
 # For each round, how far off the plane a neighbour may lie. With 0 each pixel stays on its own.
 _RICH_GATES_PX, _POOR_GATES_PX = (0.0, 0.8, 0.5), (1.5, 1.0, 1.0)
+_GATE_SIGMAS = 8  # a narrower gate would shut a noisy pixel off from its own surface
 # A mismatch is 1 - correlation.
 _WORST_MISMATCH, _RIM_MISMATCH, _USUAL_MISMATCH = 0.4, 0.075, 0.03
 _JUMP_PX = 1.5
@@ -23,7 +24,7 @@ _RIM = np.ones((5, 5), np.uint8)
 _HALO = 0.5  # of the surface's contrast: blur carries less than this past its edge
 _DAMPING = 0.1  # square pixels: it holds a plane's slopes where its points lie along one line
 _RUN = 256
-_W, _WI, _WJ, _WII, _WIJ, _WJJ, _WE, _WEI, _WEJ, _TOP, _MIDDLE, _ACROSS, _DOWN, _COLUMNS = range(14)
+_W, _WI, _WJ, _WII, _WIJ, _WJJ, _WE, _WEI, _WEJ, _TOP, _MIDDLE, _ACROSS, _DOWN, _GATE, _COLUMNS = range(15)
 
 
 def refine(own: Level, other: Level, whole: Floats32, rows: slice) -> Estimate:
@@ -43,13 +44,32 @@ def refine(own: Level, other: Level, whole: Floats32, rows: slice) -> Estimate:
         if gate_px:
             disparity = np.empty_like(alone)
             guide = alone if own.is_rich else compared_at
-            _fit_planes(guide, alone, weight, contrast, radius, np.float32(gate_px), planes, disparity)
+            gates = np.maximum(np.float32(gate_px), _GATE_SIGMAS * _noise_px(mismatch, stiffness))
+            _fit_planes(guide, alone, weight, contrast, radius, gates, planes, disparity)
 
     window = (2 * radius + 1,) * 2
     variance = _variance(pulls, stiffness, np.nan_to_num(disparity - compared_at), window)
+    variance /= _signal_share(*views, disparity) ** 2
     unsure = _unsure(disparity, mismatch, contrast < _HALO * planes[2], own.is_rich, window)
     disparity[unsure] = variance[unsure] = np.nan
     return Estimate(np.abs(disparity[inner]), variance[inner])
+
+
+def _noise_px(mismatch: Floats32, stiffness: Floats32) -> Floats32:
+    """Of a pixel alone. It is the least around, since a rim mismatches with no noise."""
+    squares, slopes = (cv2.blur(each, _RIM.shape) for each in (mismatch, stiffness.sum(axis=0)))
+    noise = np.where(
+        slopes > 1, np.sqrt(2 * UNIT**2 * squares.clip(0) / np.maximum(slopes, 1)), np.float32(1)
+    )
+    return np.asarray(cv2.erode(noise, _RIM, iterations=2), np.float32)
+
+
+def _signal_share(own: Signatures, other: Signatures, disparity: Floats32) -> Floats32:
+    """How well the two views' slopes correlate. Those of noise hold a match firmly too, but at no true place."""
+    sums = np.zeros((3, *disparity.shape), np.float32)
+    _compare_slopes(own, other, disparity, sums)
+    both, here, there = (cv2.blur(each, (7, 7)) for each in sums)
+    return np.asarray((both / np.sqrt((here * there).clip(1))).clip(0.05, 1), np.float32)
 
 
 def _variance(pulls: Floats32, stiffness: Floats32, moved: Floats32, window: tuple[int, int]) -> Floats32:
@@ -156,9 +176,36 @@ def _compare(
             mismatch[y, x] = min(misfit, 1.0) if energy > pairs else 1.0
 
 
+@summing
+def _slope_sums(
+    own: Signatures, other: Signatures, here: int, there: int, pairs: int
+) -> tuple[np.float32, np.float32, np.float32]:
+    both = ones = twos = np.float32(0)
+    for i in range(pairs):
+        one = np.float32(own[np.uint64(here + pairs + i)]) - np.float32(own[np.uint64(here + i)])
+        two = np.float32(other[np.uint64(there + pairs + i)]) - np.float32(other[np.uint64(there + i)])
+        both, ones, twos = both + one * two, ones + one * one, twos + two * two
+    return both, ones, twos
+
+
+@kernel
+def _compare_slopes(own: Signatures, other: Signatures, disparity: Floats32, sums: Floats32) -> None:
+    """From each pixel to the next, and between the two pixels around the match of that midpoint."""
+    height, width, pairs = own.shape
+    own_values, other_values = own.reshape(-1), other.reshape(-1)
+    for y in range(height):
+        for x in range(width - 1):
+            place = x + 0.5 - disparity[y, x]
+            if 0 <= place < width - 1:
+                here, there = (y * width + x) * pairs, (y * width + int(place)) * pairs
+                sums[0, y, x], sums[1, y, x], sums[2, y, x] = _slope_sums(
+                    own_values, other_values, here, there, pairs
+                )
+
+
 @inlined
 def _add_neighbours(
-    sums: Floats32, maps: tuple[Floats32, ...], i: np.float32, j: np.float32, gate_px: np.float32, start: int
+    sums: Floats32, maps: tuple[Floats32, ...], i: np.float32, j: np.float32, start: int
 ) -> None:
     """For a run of pixels from `start`, the neighbour i across and j down. `maps` begin at the first neighbour."""
     guide, alone, weight, contrast = maps
@@ -166,7 +213,7 @@ def _add_neighbours(
     for step in range(len(guide)):
         x = start + step
         expected = sums[_at(_MIDDLE, x)] + i * sums[_at(_ACROSS, x)] + j * sums[_at(_DOWN, x)]
-        same = (abs(guide[step] - expected) < gate_px) & (weight[step] > 0)
+        same = (abs(guide[step] - expected) < sums[_at(_GATE, x)]) & (weight[step] > 0)
         w, off = weight[step] if same else zero, alone[step] - sums[_at(_MIDDLE, x)] if same else zero
         sums[_at(_W, x)] += w
         sums[_at(_WI, x)] += w * i
@@ -206,7 +253,7 @@ def _fit_planes(
     weight: Floats32,
     contrast: Floats32,
     radius: int,
-    gate_px: np.float32,
+    gates_px: Floats32,
     planes: Floats32,
     fitted: Floats32,
 ) -> None:
@@ -218,13 +265,13 @@ def _fit_planes(
             count = min(_RUN, width - first)
             sums[:] = 0
             for x in range(count):
-                sums[_at(_MIDDLE, x)] = guide[y, first + x]
+                sums[_at(_MIDDLE, x)], sums[_at(_GATE, x)] = guide[y, first + x], gates_px[y, first + x]
                 sums[_at(_ACROSS, x)], sums[_at(_DOWN, x)] = planes[0, y, first + x], planes[1, y, first + x]
             for row in range(max(y - radius, 0), min(y + radius + 1, height)):
                 for i in range(-radius, radius + 1):
                     a, b = max(first + i, 0), max(min(first + count + i, width), 0)
                     maps = guide[row, a:b], alone[row, a:b], weight[row, a:b], contrast[row, a:b]
-                    _add_neighbours(sums, maps, np.float32(i), np.float32(row - y), gate_px, a - i - first)
+                    _add_neighbours(sums, maps, np.float32(i), np.float32(row - y), a - i - first)
             for x in range(count):
                 off, planes[0, y, first + x], planes[1, y, first + x] = _solved(sums, x)
                 fitted[y, first + x] = sums[_at(_MIDDLE, x)] + off

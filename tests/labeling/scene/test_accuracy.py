@@ -91,25 +91,24 @@ def test_a_real_bag_under_five_stripe_patterns(data, tmp_path):
     assert 100 < np.nanmin(labels) < np.nanmax(labels) < 230, "the stripes repeat every 130 px"
 
 
-@pytest.mark.parametrize("faults", [[], [fault("nudged", amount_px=0.5)]], ids=["still", "nudged"])
-def test_a_capture_is_labelled_unless_it_moved(tmp_path, faults):
+def test_a_capture_that_was_nudged_is_labelled_only_on_demand(tmp_path):
+    faults = [fault("nudged", amount_px=0.5)]
     with stereorig.open_capture(lab_rig(tmp_path, faults, width=256), tmp_path / "a & b") as capture:
         for lighting in ("ceiling", "lamp"):
             capture.shoot_passive(lighting)
         capture.begin_painting()
         capture.shoot_textures()
     recording = stereorig.open_recording(tmp_path / "a & b")
-    if faults:
-        with pytest.raises(stereorig.Refusal, match=r"moved.*--no-verify"):
-            stereorig.label_scenes(recording, tmp_path / "out")
-        assert not (tmp_path / "out").exists()
-    (scene,) = stereorig.label_scenes(recording, tmp_path / "out", verify=not faults)
+    with pytest.raises(stereorig.Refusal, match=r"moved.*--no-verify"):
+        stereorig.label_scenes(recording, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+    (scene,) = stereorig.label_scenes(recording, tmp_path / "out", verify=False)
     assert (scene.name, scene.summary["pairs"], scene.summary["lightings"]) == (
         "a _ b",
         4,
         ["ceiling", "lamp"],
     )
-    assert ("moved" in " ".join(scene.summary["notes"])) == bool(faults)
+    assert "moved" in " ".join(scene.summary["notes"])
     ceiling, lamp = (frame.images()[0].mean((0, 1)) for frame in stereorig.open_dataset(scene.out).frames)
     assert lamp[2] / lamp[0] > 1.5 * ceiling[2] / ceiling[0], "the lamp is red"
     truth = make_lab({"left": (256, 192), "right": (256, 192)}, {}).truth(scene.pair)

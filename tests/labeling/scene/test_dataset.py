@@ -98,6 +98,27 @@ def test_two_pairs_do_with_a_caution(patterns, tmp_path):
     assert "fewer than 8 pairs" in " ".join(scene.summary["notes"])
 
 
+def test_exposures_that_wander_are_evened_out(tmp_path):
+    gains = np.random.default_rng(1).uniform(0.8, 1.2, (10, 2))
+    pairs = [
+        [((image / 4 + 120) * gain).astype(np.uint8) for image, gain in zip(pair, own, strict=True)]
+        for pair, own in zip(textured_pairs(), gains, strict=True)
+    ]
+    scene = label(loose_scene(tmp_path / "in", pairs), tmp_path / "out")
+    assert_is_the_square(scene.labels())
+    assert scene.summary["labelled"] > 0.8 and "evened out" in scene.summary["notes"][-1]
+
+
+def test_noise_gives_no_label_rather_than_a_wrong_one(tmp_path):
+    random, pairs = np.random.default_rng(1), []
+    for pair in textured_pairs():
+        strength = np.linspace(0.4, 0.05, HEIGHT)[:, None, None]
+        soft = (100 + strength * (cv2.GaussianBlur(each, (0, 0), 3) - 128.0) for each in pair)
+        pairs.append([(each + random.normal(0, 4, each.shape)).astype(np.uint8) for each in soft])
+    wall = label(loose_scene(tmp_path / "in", pairs), tmp_path / "out").labels()[:, 12:55]
+    assert np.isfinite(wall[:15]).mean() > 0.4 and np.mean(np.abs(wall - WALL_PX) > 1) < 0.003
+
+
 def test_rows_that_disagree_are_pointed_out(tmp_path, scene):
     assert scene.summary["row_error_px"] < 0.05
     down = np.float32([[1, 0, 0], [0, 1, 0.6]])
