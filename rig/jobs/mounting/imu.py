@@ -25,6 +25,7 @@ from rig.trajectory.pose_files import read_poses
 _LEAD_NS = 5 * SECOND  # of IMU samples on either side, which covers any lag that is searched
 _WORST_MOTION_M = 0.1  # by the trajectory's own account, for a point at 20 m
 _HIGHEST_M = 20.0
+_OTHER_AXES_DEG = 45.0
 
 
 def calibrate_imu(
@@ -56,9 +57,14 @@ def calibrate_imu(
     check_imu_request(start, imu, lidar_height_m)
     motions = gather_motions(recording, imu, lidar, frames, trajectory, progress)
     evidence = imu_evidence(motions, start, lidar_height_m)
-    return replace(
-        solve_imu(evidence, start), notes=[*notes, *notes_on_held(evidence, start, lidar_height_m)]
-    )
+    result = solve_imu(evidence, start)
+    notes += notes_on_held(evidence, start, lidar_height_m)
+    if trajectory is not None and (change := result.change(imu)) and change.angle_deg > _OTHER_AXES_DEG:
+        notes.append(
+            f"'{imu}' has turned by {change.angle_deg:.0f}°. Check that the poses are on the LiDAR's axes: those of "
+            "KITTI's odometry benchmark are a camera's."
+        )
+    return replace(result, notes=notes)
 
 
 def check_imu_request(start: Calibration, imu: str, lidar_height_m: float | None) -> None:

@@ -61,6 +61,7 @@ def test_intervals_cover_a_real_units_errors_and_height_is_held(tmp_path):
     assert (np.abs(error[3:5]) < np.minimum(sensor.translation_95_m[:2], 0.02)).all()
     assert abs(result.solved.mounts["imu"].time_offset_s - 0.0137) < sensor.time_offset_95_s
     assert error[5] == pytest.approx(0.25, abs=0.005) and "--lidar-height" in result.advice[0]
+    assert "on the LiDAR's axes" in result.notes[-1]
 
 
 def test_a_straight_road_holds_the_lever_arm_and_says_how_to_drive(tmp_path):
