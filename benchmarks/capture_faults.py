@@ -1,4 +1,4 @@
-"""Whole captures of the simulated lab at an eighth of its size, with each fault: python benchmarks/capture_faults.py
+"""Whole captures of the simulated lab at a tenth of its size, with each fault: python benchmarks/capture_faults.py
 
 A fault of a projector begins among the textures. The capture is then resumed without it.
 """
@@ -13,11 +13,11 @@ from rig.settings.rig_file import Rig, parse_rig
 from rig.simulation.virtual import DEFAULT_START
 
 EXAMPLE = Path(__file__).parent.parent / "examples/simulated-lab.toml"
-TEXTURES, SEEDS = 6, 4
+TEXTURES, SEEDS = 5, 3
 
 
 def small_lab(fault: str = "", seed: int = 0) -> Rig:
-    text = re.sub(r"(width|height) = (\d+)", lambda m: f"{m[1]} = {int(m[2]) // 16 * 2}", EXAMPLE.read_text())
+    text = re.sub(r"(width|height) = (\d+)", lambda m: f"{m[1]} = {int(m[2]) // 20 * 2}", EXAMPLE.read_text())
     text = text.replace('scene = "lab"', f'scene = "lab"\nseed = {seed}\nfaults = [{fault}]')
     return parse_rig(text.replace("textures = 20", f"textures = {TEXTURES}"), EXAMPLE)
 
@@ -50,9 +50,9 @@ with tempfile.TemporaryDirectory() as temporary:
         )
     start_s = textured_times_s(folder / "sound 0")[2] + 0.05
     for kind in ("unplugged", "frozen", "wrong-screen", "swapped"):
-        for place, name in enumerate(small_lab().projectors):
+        for place, name in enumerate(list(small_lab().projectors)[: None if kind == "frozen" else 1]):
             out = folder / f"{kind} {name}"
             ending = capture(small_lab(f'{{kind = "{kind}", sensor = "{name}", start_s = {start_s}}}'), out)
             print(f"{kind} {name}: {ending}; {len(textured_times_s(out))} textures kept", flush=True)
-            if not place:
+            if not place and kind in ("unplugged", "frozen"):
                 print("  resumed:", capture(small_lab(), out), flush=True)

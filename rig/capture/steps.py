@@ -65,6 +65,11 @@ class Capture:
             stagehand.paint()
 
     @property
+    def reviewed(self) -> bool:
+        """Whether the passive shots were reviewed as they are now, and nothing had moved."""
+        return self._moved.get("passive") == []
+
+    @property
     def lightings(self) -> list[str]:
         """Of the passive shots so far."""
         return self._album.names("passive")
@@ -90,13 +95,16 @@ class Capture:
         return self.textures >= self.rig.capture.textures and "textures" in self._moved and not self.moved
 
     @property
+    def contents(self) -> str:
+        if self.mode == "scene":
+            return f"{len(self.lightings)} passive and {self.textures} textured shots"
+        return f"{self.poses} poses of the board" if self.mode == "codes" else f"{len(self.lightings)} pairs"
+
+    @property
     def verdict(self) -> str:
+        held = f"{self.path} holds {self.contents}."
         if self.mode != "scene":
-            held = (
-                f"{self.poses} poses of the board" if self.mode == "codes" else f"{len(self.lightings)} pairs"
-            )
-            return f"{self.path} holds {held}."
-        held = f"{self.path} holds {len(self.lightings)} passive and {self.textures} textured shots."
+            return held
         if self.complete:
             return f"{held} It is ready for `stereorig label scene`."
         return " ".join([held, *self.moved, "It is not finished: capture into it again to go on."])
@@ -122,6 +130,8 @@ class Capture:
         }
 
     def preview(self) -> Still:
+        if not self.lightings:
+            self._hand.light(self.rig.capture.lightings[0])
         return self._view.after(self._view.now_ns())
 
     def set_exposure(self, time_us: float) -> None:

@@ -48,7 +48,7 @@ class Guide:
                 f"The projectors follow within: {', '.join(f'{n} {ms} ms' for n, ms in latencies.items())}."
             )
         if capture.resumed:
-            self._say(f"Resuming. {capture.verdict}")
+            self._say(" ".join([f"Resuming, with {capture.contents}.", *capture.moved]))
         if not self._unattended:
             self._say(
                 "At any question, q leaves, and `e 8000` sets the exposure in µs. Leaving loses nothing."

@@ -12,9 +12,9 @@ LEAST_LIGHT = 0.02  # of full scale
 _LEAST_LIT = 0.005  # of the pixels
 _CLIPPED = 0.95
 _LEAST_TAG = 0.3  # of its nominal strength; clipping and a projector's gamma weaken it
-_MOST_GHOST = 0.3  # of the tag's strength: the previous texture's tag, in a frame that caught the change
+_MOST_GHOST = 0.4  # of the tag's strength: the previous texture's tag, in a frame that caught the change
 _SETTLED = 0.1
-_MISPLACEMENTS = [step for step in range(-7, 8) if abs(step) > 1]
+_MISPLACEMENTS = [step for step in range(-13, 14) if abs(step) > 1]
 _SIGNIFICANT = 5
 
 
@@ -60,13 +60,16 @@ class PatternCheck:
         self, black: Floats32, footprints: Mapping[str, Floats32], tags: Mapping[str, Sequence[Floats32]]
     ) -> None:
         """`footprints` and `tags` are the light of one projector's white, and of each of its tag fields."""
-        self._black, self._footprints = black, footprints
+        self._footprints = footprints
+        # A texture's finer layers disturb the fit most where its light is strongest. This evens that out.
+        self._weights = 1 / np.sqrt(sum(each**2 for each in footprints.values()) + LEAST_LIGHT**2)
         signed = [field - footprints[name] / 2 for name, fields in tags.items() for field in fields]
-        self._basis = np.array([*signed, *footprints.values(), black], np.float64)
+        self._basis = np.array([*signed, *footprints.values(), black], np.float64) * self._weights
         self._inverse = np.linalg.pinv(self._basis @ self._basis.T, hermitian=True)
 
     def wrong_textures(self, levels: Floats32, seeds: Mapping[str, int]) -> list[str]:
         """The projectors that do not show the texture of that seed. A faint one gets the benefit of the doubt."""
+        levels = levels * self._weights
         amounts = self._inverse @ (self._basis @ levels)
         # The textures' finer layers match a tag a little by chance, and as well when they are out of place.
         rest = levels - amounts @ self._basis
@@ -91,7 +94,9 @@ class PatternCheck:
         if usable.mean() < 0.2:  # where nothing can be told, nothing is wrong that the review will not say
             return []
         basis = self._basis[:, usable]
-        shares = np.linalg.lstsq(basis @ basis.T, basis @ levels[usable])[0][-1 - count : -1]
+        shares = np.linalg.lstsq(basis @ basis.T, basis @ (levels * self._weights)[usable])[0][
+            -1 - count : -1
+        ]
         return [
             name for name, share in zip(self._footprints, shares, strict=True) if abs(share - white) > 0.35
         ]

@@ -114,10 +114,8 @@ def _movement_finding(movements: Mapping[str, Movement], when: str, remedy: str)
             np.median(at) / size
             for at, size in zip((rows, columns), movements[camera].moved.shape, strict=True)
         )
-        place = f"{across:.0%} across and {down:.0%} down {camera}"
-        return failure(
-            MOVEMENT, f"An object {place} moved by {movements[camera].object_px:.1f} px {when}.", remedy
-        )
+        what = f"In {camera}, an object {across:.0%} across and {down:.0%} down"
+        return failure(MOVEMENT, f"{what} moved by {movements[camera].object_px:.1f} px {when}.", remedy)
     return ok(MOVEMENT, f"Nothing moved {when}: the pictures agree to {max(shifts_px.values()):.2f} px.")
 
 

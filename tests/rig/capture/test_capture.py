@@ -92,7 +92,7 @@ def test_each_latency_is_measured_to_a_quarter_of_a_frame(tmp_path):
     ("faults", "words"),
     [
         (fault("nudged", amount_px=0.5), r"rig.* moved by 0\.[45]\d px"),
-        (fault("object-moved", amount_px=1.0), "An object 2.% across and 7.% down left moved"),
+        (fault("object-moved", amount_px=1.0), "In left, an object 2.% across and 7.% down moved"),
     ],
 )
 def test_a_nudge_while_painting_is_caught(tmp_path, faults, words):

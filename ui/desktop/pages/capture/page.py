@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PyQt5.QtCore import QTimer
-from PyQt5.QtWidgets import QSpinBox, QStackedWidget, QWidget
+from PyQt5.QtWidgets import QComboBox, QSpinBox, QStackedWidget, QWidget
 
 from foundation.progress import Progress
 from rig.capture.judging.review import KEY, Review
@@ -59,8 +59,9 @@ class CapturePage(QWidget):
                 button("Identify screens…", self._identify, "Each screen shows its number and name"),
             )
         )
-        self.grid, self.findings, self.verdict = CameraGrid(), StatusList(), label(wrap=True)
+        self.grid, self.findings, self.contents = CameraGrid(), StatusList(), label(wrap=True)
         self.shown = choice([LIVE], "What the pictures show", self._show_marked)
+        self.shown.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self._key = label(KEY, "faint")
         pictures = column(row(self.shown, self._key, None), (self.grid, 1))
         self._stages.addWidget(panel(row((pictures, 1), self._sidebar(), spacing=10)))
@@ -109,7 +110,7 @@ class CapturePage(QWidget):
             row((self.lighting, 1), self._shoot, self._drop),
             label("2. Review, then paint mirrors and glass", "heading"),
             row(self._judge, self._paint),
-            label("3. With the same lighting, see that nothing moved", "heading"),
+            label("3. In that light, see that nothing moved", "heading"),
             self._check,
             label("4. Dim the room", "heading"),
             self._texture,
@@ -120,7 +121,7 @@ class CapturePage(QWidget):
             "codes": panel(column(label("Tilt the board anew for each pose", "heading"), self._pose)),
         }
         self._controls = panel(column(row(label("Exposure"), (self.exposure, 1)), *self._modes.values()))
-        side = card(self._controls, (self.findings, 1), self.verdict, self._finish)
+        side = card(self._controls, (self.findings, 1), self.contents, self._finish)
         side.setFixedWidth(400)
         return side
 
@@ -229,7 +230,7 @@ class CapturePage(QWidget):
         if typed and (not owed or typed not in state.lightings):
             self.lighting.setCurrentText(typed)
         self.exposure.setValue(round(state.exposure_us))
-        self.verdict.setText(state.verdict.removeprefix(str(self.sitting.path.parent)).lstrip("/"))
+        self.contents.setText(f"{self.sitting.path.name}: {state.contents}.")
         if review:
             self._review = review
             findings = sorted(
@@ -240,8 +241,9 @@ class CapturePage(QWidget):
             self.shown.addItems([LIVE, *review.pictures])
             self.shown.setCurrentIndex(len(review.pictures) * (state.mode == "scene"))
         self._enable()
-        due = self._texture if state.painted or state.textures else self._shoot if owed else self._judge
-        for each in (self._shoot, self._judge, self._texture, self._finish):
+        judge_or_paint = self._paint if state.reviewed else self._judge
+        due = self._texture if state.painted or state.textures else self._shoot if owed else judge_or_paint
+        for each in (self._shoot, self._judge, self._paint, self._texture, self._finish):
             set_role(each, "primary" * (each is (self._finish if state.complete else due)))
 
     def _enable(self) -> None:

@@ -25,10 +25,12 @@ class State:
     mode: Mode
     lightings: list[str]
     planned: list[str]
+    reviewed: bool
     painted: bool
     textures: int
     complete: bool
     exposure_us: float
+    contents: str
     verdict: str
 
 
@@ -74,10 +76,12 @@ class Sitting:
             capture.mode,
             capture.lightings,
             list(capture.rig.capture.lightings),
+            capture.reviewed,
             capture.painted,
             capture.textures,
             capture.complete,
             capture.exposure_us,
+            capture.contents,
             capture.verdict,
         )
 
