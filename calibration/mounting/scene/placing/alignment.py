@@ -156,7 +156,7 @@ class _Cloud:
         vague = _ROUGH_PX / (working.focal_px * working.baseline_m)
         kept = (near > 1 / _FARTHEST_M) & (points[:, 2] < self._highest * np.linalg.norm(points, axis=1))
         kept &= distances < 0.3 + (0.02 + 3 * slack_rad + 2 * vague * ranges) * ranges
-        patches = patches[kept]
+        patches = patches[kept].astype(np.int64)
         centres, surfaces = self._centres[patches], self._surfaces[patches]
         heights = np.einsum("ni,ni->n", centres, surfaces.normals)
         sigmas = np.hypot(slack_rad, heights * np.hypot(vague, surfaces.roughness))
