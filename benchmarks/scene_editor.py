@@ -18,6 +18,7 @@ from PyQt5.QtCore import QEvent, QPointF, QSettings, Qt
 from PyQt5.QtGui import QMouseEvent
 from PyQt5.QtWidgets import QApplication, QWidget
 
+from labeling.scene.editing.shades import BEYOND_ANY_LIMIT, NO_LABEL
 from ui.desktop.pages.scene.document import Tool
 from ui.desktop.window import MainWindow
 
@@ -61,8 +62,9 @@ def main(dataset: Path, picture: str | None, folder: str) -> None:
     print(f"Opening: {timed(lambda: (window.open_path(dataset), wait(lambda: page.document))):.0f} ms")
     page.document.scene = replace(page.document.scene, out=Path(folder))
     if not picture:  # so that every pixel is a point
-        holes = page.document.shades == 0
-        page.document.disparity[holes], page.document.shades[holes] = np.nanmin(page.document.disparity), 1
+        document, holes = page.document, np.isin(page.document.shades, (NO_LABEL, BEYOND_ANY_LIMIT))
+        document.disparity[holes] = np.nanmin(document.disparity)
+        document.shades[holes] = document.raw_shades[holes] = 1
     print(f"{np.count_nonzero(page.document.shades):,} points")
     drag("Orbiting", page.cloud)
     print(f"Every point drawn, after resting: {timed(wait, lambda: page.cloud.is_whole):.0f} ms")

@@ -31,11 +31,7 @@ class Labels:
 
 def make_labels(scene: LabelledScene, estimates: Estimates, edits: Edits, picture: Pixels) -> Labels:
     summary, pair = scene.summary, scene.pair
-    max_sigma_px = edits.max_sigma_px or summary["max_sigma_px"]
-    left, right = on_all_cores(lambda each: cleaned(each.disparity, each.variance, max_sigma_px), estimates)
-    if summary["method"] == SPACE_TIME:
-        # It measures only what both views see, so any other label is a mismatch.
-        left, right = map(_within, (left, right), seen_by_both(left, right), strict=True)
+    left, right = trusted(scene, estimates, edits)
     if (removed := edits.removed > 0).any():
         gone, kept = (
             agrees_with(-right, -_within(left, each), LEFT_RIGHT_PX) for each in (removed, ~removed)
@@ -74,6 +70,16 @@ def make_labels(scene: LabelledScene, estimates: Estimates, edits: Edits, pictur
         "planes": _plane_figures(plane_residuals(left, unfiltered, edits.planes)),
     }
     return Labels(scenes, figures)
+
+
+def trusted(scene: LabelledScene, estimates: Estimates, edits: Edits) -> tuple[Floats32, Floats32]:
+    """What automatic cleaning leaves of each view."""
+    max_sigma_px = edits.max_sigma_px or scene.summary["max_sigma_px"]
+    left, right = on_all_cores(lambda each: cleaned(each.disparity, each.variance, max_sigma_px), estimates)
+    if scene.summary["method"] == SPACE_TIME:
+        # It measures only what both views see, so any other label is a mismatch.
+        left, right = map(_within, (left, right), seen_by_both(left, right), strict=True)
+    return left, right
 
 
 def _within(disparity: Floats32, mask: Mask) -> Floats32:

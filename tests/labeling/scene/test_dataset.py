@@ -1,8 +1,10 @@
+import json
 import shutil
 
 import cv2
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import stereorig
 from foundation.errors import Cancelled, InputError, Refusal
@@ -19,6 +21,7 @@ from tests.labeling.scene.scenes import (
     parallel_pair,
     textured_pairs,
 )
+from ui.cli.app import app
 
 
 def assert_is_the_square(labels):
@@ -26,10 +29,11 @@ def assert_is_the_square(labels):
     assert np.nanmedian(labels[:25]) == pytest.approx(WALL_PX, abs=0.03)
 
 
-def test_the_command_writes_boosters_layout(patterns, tmp_path, cli):
+def test_the_command_writes_boosters_layout(patterns, tmp_path):
     stereorig.save_calibration(parallel_pair(), tmp_path / "cal.json")
     arguments = "label", "scene", *patterns, tmp_path / "out", "--calibration", tmp_path / "cal.json"
-    (summary,) = cli(*arguments, "--split", "train", "--name", "Café", "--json").json["scenes"]
+    done = CliRunner().invoke(app, [*map(str, arguments), "--split", "train", "--name", "Café", "--json"])
+    (summary,) = json.loads(done.stdout)["scenes"]
     folder = tmp_path / "out/train/balanced/Café"
     assert summary["folders"] == [str(folder)] and summary["pairs"] == 10
     assert "Café" in (tmp_path / "out/reports/Café.html").read_text("utf-8")

@@ -53,7 +53,7 @@ def test_clean_paint_undo_and_apply(operator, page, tmp_path):
         operator.press(key)
     drag(page.image, page.image._to_screen(np.array([[130.0, 80], [150, 80]])))
     page.limit.setValue(200)
-    operator.wait(lambda: "Edits saved" in page.state.text())
+    operator.wait(lambda: "Edits saved" in page.state.text() and page.document.is_sifted)
     assert not stereorig.open_dataset(tmp_path / "out").frames[0].materials().any()
 
     document = page.document
@@ -63,6 +63,8 @@ def test_clean_paint_undo_and_apply(operator, page, tmp_path):
     operator.click("Apply")
     operator.wait(lambda: "up to date" in page.state.text())
     (frame,) = stereorig.open_dataset(tmp_path / "out").frames
+    shades, kept = page.document.shades, page.document.edits.removed == 0
+    np.testing.assert_array_equal((shades > 0) & (shades <= 200) & kept, np.isfinite(frame.disparity()))
     assert np.isnan(frame.disparity()[50, 100])
     assert [frame.materials()[at] for at in ((50, 30), (80, 140), (10, 10))] == [2, 3, 0]
 

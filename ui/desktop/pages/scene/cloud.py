@@ -117,7 +117,10 @@ class EditedCloud(Canvas):
 
     @property
     def _focal_px(self) -> float:
-        return float(min(self.device_size[0], 1.4 * self.device_size[1]))
+        """The camera's own field of view fills the widget."""
+        assert self.document
+        view = self.document.scene.pair.left
+        return float(view.K[0, 0] * np.divide(self.device_size, view.size_px).min())
 
     def _axes(self) -> Floats:
         pitched, turned = motions(np.array([[self.pitch, 0, 0, 0, 0, 0], [0, self.yaw, 0, 0, 0, 0]]))

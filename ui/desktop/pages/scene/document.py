@@ -10,7 +10,8 @@ import numpy as np
 from foundation.arrays import Bytes, Pixels
 from labeling.scene.editing.edits import Edits, load_edits, save_edits
 from labeling.scene.editing.history import History
-from labeling.scene.editing.shades import shade_of, shades_of
+from labeling.scene.editing.shades import BEYOND_ANY_LIMIT, NO_LABEL, shade_of, shades_of
+from labeling.scene.labels import trusted
 from labeling.scene.store import LabelledScene
 from ui.desktop.theme import theme
 from ui.desktop.views.aids import turbo
@@ -40,8 +41,9 @@ class Document:
     def __init__(self, scene: LabelledScene) -> None:
         self.scene = scene
         self.history = History(load_edits(scene.edits, scene.pair.left))
-        estimate, image = scene.estimate(), scene.picture()
-        self.disparity, self.shades = estimate.disparity, shades_of(estimate)
+        self._estimates, image = (scene.estimate(0), scene.estimate(1)), scene.picture()
+        self.disparity, self.raw_shades = self._estimates[0].disparity, shades_of(self._estimates[0])
+        self.sift(self.edits)
         self.picture = Picture(halvings(_brightened(image)), self.disparity, unit=" px")
         self.limit = self.edited_limit  # which follows the slider before it is let go
         self.version = self._saved = 0
@@ -56,16 +58,33 @@ class Document:
 
     @property
     def edited_limit(self) -> int:
-        return shade_of(self.edits.max_sigma_px or self.scene.summary["max_sigma_px"])
+        return self._limit_of(self.edits)
+
+    @property
+    def is_sifted(self) -> bool:
+        return self._sifted[0] == self.limit
+
+    @property
+    def shades(self) -> Bytes:
+        limit, shades = self._sifted
+        return shades if limit == self.limit else self.raw_shades
 
     @property
     def state(self) -> tuple[object, ...]:
         """It changes whenever a view must be drawn anew."""
-        return id(self), self.version, self.limit, theme().colour("card").rgb()
+        return id(self), self.version, self.limit, self.is_sifted, theme().colour("card").rgb()
 
     @property
     def is_saved(self) -> bool:
         return self._saved == self.version
+
+    def sift(self, edits: Edits) -> None:
+        """Marks what cleaning will remove anyway, so that nobody lassos it. Too slow to follow the slider."""
+        dropped = np.isnan(trusted(self.scene, self._estimates, edits)[0]) & (self.raw_shades != NO_LABEL)
+        self._sifted = self._limit_of(edits), np.where(dropped, np.uint8(BEYOND_ANY_LIMIT), self.raw_shades)
+
+    def _limit_of(self, edits: Edits) -> int:
+        return shade_of(edits.max_sigma_px or self.scene.summary["max_sigma_px"])
 
     def save(self, edits: Edits, version: int) -> None:
         """From any thread. An older version never replaces a newer one."""

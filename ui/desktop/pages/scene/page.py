@@ -11,7 +11,7 @@ from PyQt5.QtWidgets import QShortcut, QSlider, QSplitter, QStackedWidget, QWidg
 
 from foundation.errors import InputError
 from foundation.progress import Progress
-from labeling.scene.editing.shades import sigma_of
+from labeling.scene.editing.shades import BEYOND_ANY_LIMIT, sigma_of
 from labeling.scene.editing.viewing import cloud_image, points_within
 from labeling.scene.store import LabelledScene, scenes_in
 from ui.desktop.pages.replay.page import ReplayPage
@@ -42,7 +42,8 @@ _Opened = tuple[Document, list[str]]
 class ScenePage(QWidget):
     def __init__(self, shell: Shell, replay: ReplayPage) -> None:
         super().__init__()
-        self._shell, self._replay, self._saver = shell, replay, shell.newest()
+        self._shell, self._replay = shell, replay
+        self._saver, self._sifter = shell.newest(), shell.newest()
         self.document: Document | None = None
         self.hand = Hand()
         self.image = EditedImage(self.hand, self._changed)
@@ -95,7 +96,7 @@ class ScenePage(QWidget):
         )
         self.material.setCurrentIndex(self.hand.material)
         self.limit, self._limit_text = QSlider(Qt.Orientation.Horizontal), label()
-        self.limit.setRange(1, 254)
+        self.limit.setRange(1, BEYOND_ANY_LIMIT - 1)
         self.limit.setMinimumWidth(80)
         self.limit.valueChanged.connect(slot(self._slide))
         self.limit.sliderReleased.connect(self._slide)
@@ -185,6 +186,14 @@ class ScenePage(QWidget):
             self.limit.setValue(self.document.edited_limit)
         self._show_limit()
         self._show_state()
+        if not self.document.is_sifted:
+            self._sifter.submit(partial(self.document.sift, self.document.edits), lambda _: self._sifted())
+
+    def _sifted(self) -> None:
+        assert self.document
+        if not (self.document.is_sifted or self.limit.isSliderDown()):  # undone meanwhile
+            self._refresh()
+        self._show_limit()
 
     def _show_state(self) -> None:
         assert self.document
