@@ -1,17 +1,20 @@
-"""`calibrate imu` against the simulator's truth and KITTI's file."""
+"""`calibrate imu` against the simulator's truth and KITTI's file. The joint calibration's tests use scans."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import typer
 from scipy.spatial.transform import Rotation
 
 import stereorig
 from calibration.calibration import Calibration
 from calibration.geometry import invert, motions, steps_of
+from calibration.mounting.result import MountResult
 from foundation.errors import InputError, Refusal
 from rig.simulation.journeys import START_NS, Journey
 from rig.simulation.world import roads
+from ui.cli.mounting import run_mount_job
 
 EIGHTS = Journey(roads.yard(0), roads.figure_of_eight, imu_offset_s=0.0137)
 
@@ -33,17 +36,6 @@ def poses_file(folder, journey, seconds):
     )
     np.savetxt(folder / "poses.txt", rows, "%.9f", header="time x y z qx qy qz qw")
     return folder / "poses.txt"
-
-
-def test_from_scans_with_no_first_guess():
-    journey = replace(EIGHTS, elevations_deg=np.linspace(-15, 5, 16), columns=600, imu_errors=0.1)
-    truth = journey.truth
-    start, height_m = Calibration({"lidar": truth.mounts["lidar"]}), truth.T("imu", "lidar")[2, 3]
-    result = stereorig.calibrate_imu(journey.recording(range(30, 130)), start, lidar_height_m=height_m)
-    error = error_of(result, truth)
-    assert result.sound and held(result) == ["height"]
-    assert np.degrees(np.linalg.norm(error[:3])) < 0.05 and np.linalg.norm(error[3:]) < 0.02
-    assert result.solved.mounts["imu"].time_offset_s == pytest.approx(0.0137, abs=1e-3)
 
 
 def test_intervals_cover_a_real_units_errors_and_height_is_held(tmp_path):
@@ -131,7 +123,10 @@ def test_kitti_drive_0027_also_with_its_poses_a_frame_late(data, cli, tmp_path):
     assert late.change("imu").time_offset_s == pytest.approx(0.104, abs=0.002)
 
 
-def test_a_drive_that_contradicts_what_is_held_exits_with_1(data, cli, tmp_path):
-    drive = data / "kitti/raw/2011_09_26/2011_09_26_drive_0005_sync"  # its GPS fix drifts by 40 cm a second
-    said = cli("calibrate", "imu", drive, "-o", tmp_path / "imu.json", "--json", status=1).json
-    assert not said["sound"] and said["sensors"]["imu"]["time_offset_95_s"] is None
+def test_a_result_that_is_not_to_be_trusted_is_written_and_exits_with_1(data, tmp_path, capsys):
+    drive = data / "kitti/raw/2011_09_30/2011_09_30_drive_0027_sync"
+    doubted = MountResult("imu", EIGHTS.truth, None, {}, doubts=["The drive shows nothing of the mount."])
+    with pytest.raises(typer.Exit) as stop:
+        run_mount_job(lambda *_: doubted, [str(drive)], tmp_path / "imu.json", None, None, False, False)
+    assert stop.value.exit_code == 1 and "Not to be trusted" in capsys.readouterr().out
+    assert not stereorig.load_calibration(tmp_path / "imu.json").evidence["imu"]["sound"]
