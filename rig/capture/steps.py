@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -158,7 +157,10 @@ class Capture:
         if self._moved:  # the earlier verdicts were of other shots
             self._moved = {}
             self._conclude("passive", Review())
-        return review_passive({lighting: still})
+        review = review_passive({lighting: still})
+        if self._album.names("white"):
+            review += self._compare([still], [self._album.still("white")])
+        return review
 
     def discard_passive(self, lighting: str) -> None:
         if lighting not in self.lightings:
@@ -199,15 +201,19 @@ class Capture:
     def shoot_textures(self, progress: Progress = no_progress) -> Review:
         """It goes on where it was cut off, unless something has moved since. A finished run is taken again."""
         passive, projecting, album = list(self._passive_shots().values()), self._projectors(), self._album
+        if "passive" not in self._moved:
+            self.review_passive()
         with self._projected():
             projecting.survey(list(self.rig.projectors), progress)
             projecting.learn_tags(progress)
             first_white = projecting.plain(white=True)
+            black = projecting.plain(white=False)
             self._keep_only_what_fits(first_white)
             self._moved.pop("textures", None)
-            self._conclude("", Review())
+            # Before the textures, since a run that is cut off can still be labelled.
+            since_passive = self._compare(passive, [first_white, black])
             album.keep(first_white, "white", remember=True)
-            album.keep(black := projecting.plain(white=False), "black")
+            album.keep(black, "black")
             textured = self._missing_textures(progress)
             white = projecting.plain(white=True)
         progress("Looking for movement", 0, 1)
@@ -215,10 +221,9 @@ class Capture:
         review += review_movement(
             [first_white], [white], "during the textures", "Take the textures again.", True
         )
-        review += review_movement(
-            passive, [first_white, black], "between the passive shots and the textures", _PUT_BACK
-        )
-        return self._conclude("textures", review)
+        earlier = [text for step in ("passive", "painting") for text in self._moved.get(step, ())]
+        standing = Review([failure("earlier", text, _PUT_BACK) for text in earlier])
+        return self._conclude("textures", review) + since_passive + standing
 
     def shoot_codes(
         self, projectors: Sequence[str] | None = None, progress: Progress = no_progress
@@ -315,11 +320,13 @@ class Capture:
             for name in self._album.names("textured"):
                 self._album.discard("textured", name)
 
+    def _compare(self, passive: Sequence[Still], projected: Sequence[Still]) -> Review:
+        when = "between the passive shots and the textures"
+        return self._conclude("projected", review_movement(passive, projected, when, _PUT_BACK))
+
     def _conclude(self, step: str, review: Review) -> Review:
         """Notes what moved, for whoever labels the capture. What another step found still stands."""
-        others = [text for other, texts in self._moved.items() if other != step for text in texts]
-        self._moved |= {step: review.moved} if step and review.findings else {}
+        self._moved |= {step: review.moved} if review.findings else {}
         text = " ".join(self.moved) or "Nothing is known to have moved."
         self._album.note(REVIEWED, text, bool(self.moved), moved=self.moved, by_step=dict(self._moved))
-        standing = [failure("earlier", text, _PUT_BACK) for text in others if step == "textures"]
-        return replace(review, findings=[*review.findings, *standing])
+        return review

@@ -44,7 +44,8 @@ def strike(capture, at_stage, at_step, **fault):
 def assert_textures_are_as_noted(rig, folder):
     """Renders afresh what each shot's note says was shown."""
     recording, sizes = stereorig.open_recording(folder), projector_sizes(rig)
-    view = make_lab({"left": (160, 120), "right": (160, 120)}, sizes).view("left", Arrangement(painted=True))
+    cameras = {name: (each.width, each.height) for name, each in rig.cameras.items()}
+    view = make_lab(cameras, sizes).view("left", Arrangement(painted=True))
     for event in recording.journal.events_of("shot"):
         if event.facts["role"] == "textured":
             noted = event.facts["patterns"].items()
@@ -136,11 +137,11 @@ def test_saturated_and_unlit_regions_are_shown(tmp_path):
         ("unplugged", "p2 was unplugged"),
         ("frozen", "p2 did not show its next texture"),
         ("wrong-screen", "p2 did not show its next texture"),
-        ("swapped", "p3 did not show its next texture"),
+        ("swapped", "p1 and p2 did not show its next texture"),
     ],
 )
 def test_a_failing_projector_stops_the_capture_which_can_be_resumed(tmp_path, kind, words):
-    rig, out = lab_rig(tmp_path, projectors=3), tmp_path / "out"
+    rig, out = lab_rig(tmp_path, width=160 if kind == "unplugged" else 280), tmp_path / "out"
     with (
         pytest.raises(DeviceError, match=f"{words}.* is kept in"),
         stereorig.open_capture(rig, out) as capture,
@@ -203,9 +204,12 @@ def test_a_capture_that_was_cut_off_resumes_without_textures_from_before_a_nudge
     segment.write_bytes(segment.read_bytes()[:-20_000])
     before = shots_of(out)
     assert len(before.textured) == 2
-    with stereorig.open_capture(lab_rig(tmp_path, [fault("nudged")], 1, width=240), out) as capture:
-        assert not capture.shoot_textures().passed
+    assert not before.problems
+    nudged = lab_rig(tmp_path, [fault("nudged")], 1, width=240)
+    with pytest.raises(Cancelled), stereorig.open_capture(nudged, out) as capture:
+        capture.shoot_textures(cancel)
     assert not set(shots_of(out).textured) & set(before.textured)
+    assert "moved by 0.5" in shots_of(out).problems[0]  # although this run did not finish either
 
 
 def test_unlabelled_pairs_need_no_projector_and_add_up(tmp_path):
