@@ -50,7 +50,9 @@ class GuideNetwork(StereoNetwork):
         return self._run(views)["disparity"][:, 0, :height, :width]
 
 
-def fitting_size(shape: tuple[int, ...], span_px: float | None) -> tuple[int, int]:
+def fitting_size(
+    shape: tuple[int, ...], span_px: float | None, widest_px: int = _WIDEST_UNTOLD_PX
+) -> tuple[int, int]:
     """The width and height at which disparities from 0 to `span_px` are within the network's range."""
-    scale = min(GUIDENET_LARGEST_PX / span_px if span_px else _WIDEST_UNTOLD_PX / shape[1], 1)
+    scale = min(GUIDENET_LARGEST_PX / span_px if span_px else widest_px / shape[1], 1)
     return round(shape[1] * scale), round(shape[0] * scale)

@@ -9,17 +9,16 @@ from pathlib import Path
 from calibration.calibration import Calibration
 from calibration.matching.network import StereoNetwork
 from calibration.matching.pairs import check_range
-from foundation.arrays import Pixels
 from foundation.errors import InputError, Refusal
 from foundation.outputs import check_output
 from foundation.progress import Progress, no_progress
 from labeling.datasets.writing.labels import Split
 from labeling.datasets.writing.scenes import relabel_scene, write_scene
+from labeling.scene.by_network import estimate_by_network, network_of
 from labeling.scene.editing.edits import Edits, load_edits
 from labeling.scene.labels import SPACE_TIME, make_labels
 from labeling.scene.matching.estimates import Estimates
 from labeling.scene.matching.exposures import even_pyramids
-from labeling.scene.matching.network import combine_network
 from labeling.scene.matching.signatures import ENOUGH_PAIRS
 from labeling.scene.matching.spacetime import match_in_space_and_time, row_error_px
 from labeling.scene.settings import SceneSettings
@@ -57,7 +56,7 @@ def label_scenes(
     planned = [
         _planned(source, out, settings, own, overwrite) for source, own in zip(sources, splits, strict=True)
     ]
-    network = StereoNetwork(settings.model, settings.model_input) if settings.model else None
+    network = network_of(settings)
     return [
         _label(source, scene, settings, network, overwrite, progress)
         for source, scene in zip(sources, planned, strict=True)
@@ -141,8 +140,7 @@ def _label(
 ) -> LabelledScene:
     reader = Reader(source, progress)
     if network:
-        limits = settings.max_disparity, settings.min_disparity
-        estimates = combine_network(network, _counted(source, progress), limits)
+        estimates = estimate_by_network(network, source, settings, progress)
     else:
         estimates, checks = _matched(reader, source, settings, progress)
         scene.summary.update(checks)
@@ -174,12 +172,6 @@ def _matched(
     estimates = match_in_space_and_time(left, right, settings.min_disparity, settings.max_disparity, progress)
     rows_apart_px = row_error_px(left[0], right[0], estimates[0].disparity)
     return estimates, {"row_error_px": rows_apart_px, "flicker": flicker}
-
-
-def _counted(source: SceneSource, progress: Progress) -> Iterator[tuple[Pixels, Pixels]]:
-    for done, pair in enumerate(source.rectified(source.pair, source.textured)):
-        progress("Running the network", done, len(source.textured))
-        yield pair
 
 
 def _cautions(pairs: int, row_error: float, flicker: float) -> Iterator[str]:

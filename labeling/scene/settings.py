@@ -7,6 +7,7 @@ from pathlib import Path
 from foundation.errors import InputError
 
 MOST_PAIRS = 256
+_MOST_FITTING_STEPS = 100_000
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,12 @@ class SceneSettings:
     max_disparity: float | None = None
     """By default half the image's width more than the smallest."""
     model: Path | None = None
+    """A user's network, or `net` for deep space-time stereo with GuideNet."""
     model_input: str = "0-255"
     cloud: bool = True
+    sharpen: bool = True
+    """Of a network's reduced maps, which are otherwise enlarged by nearest neighbour."""
+    fitting_steps: int = 0
 
     def __post_init__(self) -> None:
         if not 0 < self.max_sigma_px < math.inf:
@@ -27,3 +32,7 @@ class SceneSettings:
         for option, value in (("min", self.min_disparity), ("max", self.max_disparity or 0)):
             if not 0 <= value < math.inf:
                 raise InputError(f"--{option}-disparity is {value:g}. Give a number of pixels, 0 or more.")
+        if not 0 <= self.fitting_steps <= _MOST_FITTING_STEPS:
+            raise InputError(
+                f"--fitting-steps is {self.fitting_steps}. Give 0 to {_MOST_FITTING_STEPS:,}, such as 300."
+            )

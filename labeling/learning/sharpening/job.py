@@ -14,8 +14,8 @@ from foundation.progress import Progress, no_progress
 from labeling.learning.sharpening.surroundings import Surroundings
 from labeling.learning.shipped import SHARPENER, check_can_train
 
-FITTING_STEPS = 300
 _PIXELS_AT_ONCE = 16_384
+_ON_THE_SURFACE_PX = 0.6  # a blend this near the mode is no floater, and is the smoother of the two
 
 
 def sharpen(
@@ -52,5 +52,6 @@ def sharpen(
         progress("Sharpening", first, len(rows))
         places = rows[first : first + _PIXELS_AT_ONCE], columns[first : first + _PIXELS_AT_ONCE]
         inputs, own = surroundings.at(*places)
-        sharp[places] = (own + session.run(None, {"surroundings": inputs})[0]) * scale
+        modes = (own + session.run(None, {"surroundings": inputs})[0]) * scale
+        sharp[places] = np.where(np.abs(modes - sharp[places]) > _ON_THE_SURFACE_PX, modes, sharp[places])
     return sharp

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from calibration.matching.network import StereoNetwork
-from calibration.matching.pairs import Match, reduced
+from calibration.matching.pairs import reduced
 from foundation.arrays import Floats32, Pixels
 from labeling.scene.matching.estimates import Estimate, Estimates
 
@@ -16,17 +16,17 @@ _WIDEST_PX = 2100  # Booster ran its network at half of 4112
 def combine_network(
     network: StereoNetwork, pairs: Iterable[tuple[Pixels, Pixels]], limits: tuple[float | None, float]
 ) -> Estimates:
-    """`pairs` are rectified. `limits` are the largest and the smallest disparity."""
-    views, shape = (_Moments(), _Moments()), (0, 0)
+    """Of rectified `pairs`, at the size that was run. `limits` are the largest and the smallest disparity."""
+    views = _Moments(), _Moments()
     for pair in pairs:
-        shape = height, width = pair[0].shape[:2]
+        height, width = pair[0].shape[:2]
         shrink = -(-width // _WIDEST_PX)
         left, right = (reduced(each, width // shrink, height // shrink) for each in pair)
         highest, lowest = None if limits[0] is None else limits[0] / shrink, limits[1] / shrink
         views[0].add(network.match(left, right, highest, lowest).disparity)
         # In a mirror the right view is a left one.
         views[1].add(network.match(cv2.flip(right, 1), cv2.flip(left, 1), highest, lowest).disparity[:, ::-1])
-    return views[0].estimate(shape), views[1].estimate(shape)
+    return views[0].estimate(), views[1].estimate()
 
 
 class _Moments:
@@ -47,9 +47,7 @@ class _Moments:
         mean += off / np.maximum(count, 1)
         scatter += off * np.where(known, disparity - mean, 0)
 
-    def estimate(self, shape: tuple[int, ...]) -> Estimate:
+    def estimate(self) -> Estimate:
         count, mean, scatter = self._sums
         count = np.where(count >= max(self._pairs / 2, 2), count, np.float32(np.nan))
-        sigma = np.sqrt(np.maximum(scatter, 0) / (count * (count - 1)))
-        disparity, sigma = (Match(each, each).enlarged(shape).disparity for each in (mean + 0 * count, sigma))
-        return Estimate(disparity, sigma**2)
+        return Estimate(mean + 0 * count, np.maximum(scatter, 0) / (count * (count - 1)))

@@ -45,11 +45,20 @@ def label_scene(
         float | None, typer.Option(metavar="PX", help="Default: half the width more than the smallest.")
     ] = None,
     model: Annotated[
-        Path | None, typer.Option(metavar="MODEL.onnx", help="A stereo network to run on each pair instead.")
+        Path | None,
+        typer.Option(
+            metavar="net|MODEL.onnx",
+            help="Instead, GuideNet on a shared volume, or your network on each pair.",
+        ),
     ] = None,
     model_input: Annotated[
         str, typer.Option(metavar="0-255|0-1|signed|imagenet", help="The values that the model takes.")
     ] = "0-255",
+    sharpen: Annotated[bool, typer.Option(help="Enlarge a network's maps by the sharpening network.")] = True,
+    fitting_steps: Annotated[
+        int,
+        typer.Option(metavar="N", help="Fit the sharpening network to the scene first; the paper takes 300."),
+    ] = 0,
     cloud: Annotated[bool, typer.Option(help="Write cloud.ply.")] = True,
     verify: Annotated[bool, typer.Option(help="Refuse a capture in which something moved.")] = True,
     overwrite: Annotated[
@@ -65,7 +74,9 @@ def label_scene(
     from labeling.scene.settings import SceneSettings
     from rig.sources.opening import sources_in
 
-    settings = SceneSettings(max_sigma, smooth, min_disparity, max_disparity, model, model_input, cloud)
+    settings = SceneSettings(
+        max_sigma, smooth, min_disparity, max_disparity, model, model_input, cloud, sharpen, fitting_steps
+    )
     given = load_calibration(calibration) if calibration else None
     with ExitStack() as stack:
         scenes = label_scenes(
