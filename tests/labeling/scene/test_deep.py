@@ -12,17 +12,15 @@ def test_deep_space_time_labels_both_surfaces(patterns, tmp_path):
     assert abs(np.nanmedian(labels[:20, 30:]) - WALL_PX) < 1
 
 
-def test_a_shared_volume_matches_what_one_noisy_pair_cannot():
-    random, network = np.random.default_rng(1), stereorig.GuideNetwork()
-    pairs = [
-        [(0.12 * each + random.normal(110, 22, each.shape)).clip(0, 255).astype(np.uint8) for each in pair]
-        for pair in textured_pairs(16)
-    ]
-    shared, alone = (
-        np.mean(np.abs(maps[:, :24, 30:] - WALL_PX) > 2)
-        for maps in (
-            network.match_still_scene(pairs),
-            np.array([network.match(*pair).disparity for pair in pairs]),
-        )
+def test_a_pair_that_no_texture_reached_is_matched_from_the_shared_volume():
+    network, dark = (
+        stereorig.GuideNetwork(),
+        np.random.default_rng(1).integers(60, 90, (2, 96, 160, 3), np.uint8),
     )
-    assert shared < alone / 2
+    shared, alone = network.match_still_scene([dark, *textured_pairs(7)])[0], network.match(*dark).disparity
+    assert (
+        np.mean(np.abs(shared[:20, 30:] - WALL_PX) < 2)
+        > 0.8
+        > 0.5
+        > np.mean(np.abs(alone[:20, 30:] - WALL_PX) < 2)
+    )
