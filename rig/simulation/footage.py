@@ -49,6 +49,8 @@ class RenderedFootage:
         speed = np.gradient(turns, true_s)
         origins, directions = lidar.lasers.rays(2 * np.pi * (turns[:, None] + speed[:, None] * delays_s))
         times_s = (true_s[:, None] + delays_s).ravel()
+        if self.scene.name == "board":  # a whole turn sees the pose that stands as the head looks ahead
+            times_s = np.repeat(np.round(true_s - (turns - np.rint(turns)) / speed, 1), 64)
         range_m, reflectance = self.scene.ranges(
             lidar.name, origins.reshape(-1, 3), directions.reshape(-1, 3), times_s
         )
