@@ -14,6 +14,12 @@ from rig.simulation.virtual import DEFAULT_START
 
 EXAMPLE = Path(__file__).parent.parent / "examples/simulated-lab.toml"
 TEXTURES, SEEDS = 5, 3
+FAULTS = {
+    "frozen": ["top", "upper_right"],
+    "wrong-screen": ["low"],
+    "swapped": ["left_side"],
+    "unplugged": ["upper_left"],
+}
 
 
 def small_lab(fault: str = "", seed: int = 0) -> Rig:
@@ -49,10 +55,10 @@ with tempfile.TemporaryDirectory() as temporary:
             "  nudged:", capture(small_lab('{kind = "nudged"}', seed), folder / f"nudged {seed}"), flush=True
         )
     start_s = textured_times_s(folder / "sound 0")[2] + 0.05
-    for kind in ("unplugged", "frozen", "wrong-screen", "swapped"):
-        for place, name in enumerate(list(small_lab().projectors)[: None if kind == "frozen" else 1]):
+    for kind, names in FAULTS.items():
+        for name in names:
             out = folder / f"{kind} {name}"
             ending = capture(small_lab(f'{{kind = "{kind}", sensor = "{name}", start_s = {start_s}}}'), out)
             print(f"{kind} {name}: {ending}; {len(textured_times_s(out))} textures kept", flush=True)
-            if not place and kind in ("unplugged", "frozen"):
+            if name == "top":
                 print("  resumed:", capture(small_lab(), out), flush=True)

@@ -12,7 +12,7 @@ LEAST_LIGHT = 0.02  # of full scale
 _LEAST_LIT = 0.005  # of the pixels
 _CLIPPED = 0.95
 _LEAST_TAG = 0.3  # of its nominal strength; clipping and a projector's gamma weaken it
-_MOST_GHOST = 0.4  # of the tag's strength: the previous texture's tag, in a frame that caught the change
+_MOST_GHOST = 0.25  # of the tag's strength: the previous texture's tag, in a frame that caught the change
 _SETTLED = 0.1
 _MISPLACEMENTS = [step for step in range(-13, 14) if abs(step) > 1]
 _SIGNIFICANT = 5
@@ -84,7 +84,7 @@ class PatternCheck:
             own = fields[field % TAG_FIELDS] * (-1 if inverse else 1)
             ghost = np.abs(np.delete(fields, field % TAG_FIELDS)).max()
             doubt = _SIGNIFICANT * np.sqrt(np.mean(chance**2))
-            if own < min(_LEAST_TAG, 1 - doubt) or ghost > max(_MOST_GHOST * own, doubt):
+            if own < min(_LEAST_TAG, 1 - doubt) or ghost > _MOST_GHOST * max(own, 0) + doubt:
                 wrong.append(name)
         return wrong
 
