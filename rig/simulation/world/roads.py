@@ -58,7 +58,7 @@ def highway(seed: int, speed_mps: float) -> Scenery:
     random = np.random.default_rng(seed)
     solids = [_GROUND, _along(-4.0, 0.1, 0.8), _along(10.0, 0.1, 0.8)]
     for east_m in range(*_ROAD_M, 12):
-        side = random.choice([-1, 1])
+        side = int(random.choice([-1, 1]))
         thing = roadside.building(random, 8.0) if random.random() < 0.3 else roadside.tree(random)
         solids += _stood(thing, east_m + 3j + 1j * side * random.uniform(11, 20), -side)
     return Scenery(solids, _traffic(random, speed_mps))
