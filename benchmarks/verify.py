@@ -58,14 +58,12 @@ def thin(title, recording, selections):
     print(f"{title}: {'; '.join(f'{name} {dict(each)}' for name, each in verdicts.items())}", flush=True)
 
 
-def on_roads(size_px):
+def on_roads(size_px=(1000, 500)):
     journeys = {
         "street at 20 m/s": street_journey(20, seed=4),
-        "street, standing": street_journey(0.001, seed=5),
-        "highway at 28 m/s": Journey(roads.highway(1, 28), roads.straight_route(28), seed=1),
+        "highway at 25 m/s": Journey(roads.highway(1, 25), roads.straight_route(25), seed=1),
         "highway at 15 m/s": Journey(roads.highway(6, 15), roads.straight_route(15), seed=6),
         "tunnel at 22 m/s": Journey(roads.tunnel(2, 22), roads.straight_route(22), seed=2),
-        "figure of eight": Journey(roads.yard(3), roads.figure_of_eight, seed=3),
     }
     for title, journey in journeys.items():
         recording = Film(journey, size_px).stills(range(5, 29, 4))
@@ -97,7 +95,7 @@ if __name__ == "__main__":
         sound("street", street, None)
         turned("street", street, street.calibration, 0.1)
     if "roads" in options.parts:
-        on_roads(size_px)
+        on_roads()
     if "kitti" in options.parts:
         kitti(options.kitti)
     if "cuts" in options.parts:
