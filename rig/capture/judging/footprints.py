@@ -69,10 +69,10 @@ class PatternCheck:
 
     def wrong_textures(self, levels: Floats32, seeds: Mapping[str, int]) -> list[str]:
         """The projectors that do not show the texture of that seed. A faint one gets the benefit of the doubt."""
-        levels = levels * self._weights
-        amounts = self._inverse @ (self._basis @ levels)
+        weighted = levels * self._weights
+        amounts = self._inverse @ (self._basis @ weighted)
         # The textures' finer layers match a tag a little by chance, and as well when they are out of place.
-        rest = levels - amounts @ self._basis
+        rest = weighted - amounts @ self._basis
         misplaced = np.array([np.roll(rest, step * (len(rest) // 200 + 7)) for step in _MISPLACEMENTS])
         strengths, chances = (
             each[: len(seeds) * TAG_FIELDS].reshape(len(seeds), -1) * 255 / TAG_SHARE
