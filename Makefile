@@ -1,13 +1,18 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
+
+# The tests start hundreds of processes, which would each compile the sources again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint
 
 demo: .venv/installed
 	$(BIN)/stereorig demo
 
-test: lint
-	$(BIN)/pytest -n 2
+test: .venv/installed
+	$(MAKE) --jobs 2 lint .venv/torch
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -17,5 +22,10 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt -e ".[dev]"
+	$(INSTALL) -e ".[dev]"
+	touch $@
+
+# Several gigabytes, which only training needs.
+.venv/torch: .venv/installed
+	$(INSTALL) --no-compile torch
 	touch $@

@@ -89,9 +89,10 @@ def _open_patterns(patterns: list[tuple[str, str]]) -> Recording:
 
 
 def _open_path(path: Path, laser_table: Path | None) -> Recording:
-    if not path.exists():
-        raise InputError(about_missing(path))
-    status = path.stat()
+    try:
+        status = path.stat()
+    except FileNotFoundError, NotADirectoryError:
+        raise InputError(about_missing(path)) from None
     if stat.S_ISDIR(status.st_mode):
         return _open_folder(path, laser_table)
     if not stat.S_ISREG(status.st_mode):

@@ -128,7 +128,7 @@ def test_a_wrong_value_is_named(path, value, words):
     ("content", "words"),
     [
         (b"", "empty"),
-        (b'{"version": 1,\n}', "line 2"),
+        (b'{"version": 1,\n"sensors"}', "line 2"),
         (b"\x89PNG\r\n", "not UTF-8"),
         (b'{"version":' + b"[" * 100_000, "nesting"),
         (b"[cam_0]\nname = 'back'", "is no calibration file. Those of stereorig, KITTI"),

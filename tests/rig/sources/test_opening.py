@@ -34,7 +34,11 @@ def readers(monkeypatch):
     }
     for module, function in modules.items():
         reader = SimpleNamespace(is_native=lambda path: "ours" in str(path))
-        setattr(reader, function, lambda *arguments, function=function: (function, *arguments))
+        setattr(
+            reader,
+            function,
+            lambda *arguments, function=function: SimpleNamespace(call=(function, *arguments)),
+        )
         monkeypatch.setitem(sys.modules, f"rig.sources.{module}", reader)
 
 
@@ -55,14 +59,14 @@ def readers(monkeypatch):
 )
 def test_each_kind_reaches_its_reader(readers, file, source, reader):
     touch(file)
-    assert open_recording(source) == (reader, Path(source), None)
-    assert open_recording([Path(source)], "db.xml") == (reader, Path(source), Path("db.xml"))
+    assert open_recording(source).call == (reader, Path(source), None)
+    assert open_recording([Path(source)], "db.xml").call == (reader, Path(source), Path("db.xml"))
 
 
 def test_home_is_expanded(readers, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     touch("a.NCOM")
-    assert open_recording("~/a.NCOM") == ("open_ncom", tmp_path / "a.NCOM")
+    assert open_recording("~/a.NCOM").call == ("open_ncom", tmp_path / "a.NCOM")
 
 
 def test_loose_files_may_be_a_string_a_list_or_a_mapping():
