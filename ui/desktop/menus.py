@@ -5,40 +5,52 @@ from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from PyQt5.QtWidgets import QAction, QMessageBox
+from PyQt5.QtCore import Qt
+from PyQt5.QtWidgets import QAction, QDialog, QFormLayout, QMessageBox
+
+from ui.desktop.widgets.basics import button, column, label, row
 
 if TYPE_CHECKING:
     from ui.desktop.window import MainWindow
 
-KEYS = """Live
-Ctrl+R\tRecord or stop
-M, 1, 2, 3\tMarker; scene starts; scene ends; discard
-Esc\tAcknowledge a fault
-
-Capture
-Space\tTake the shot
-
-Replay
-Space\tPlay or pause
-Left, Right\tStep; with Shift, by ten
-PgUp, PgDn\tPrevious or next marker
-I, O\tStart and end of the range
-
-Label
-X\tExclude the frame, or take it back
-
-Scene
-V, L, P, B, F\tMove; lasso; polygon; brush; plane
-0 to 3; [, ]\tMaterial; the brush's size
-Enter, Backspace\tClose the polygon; drop it
-
-Mounts
-A, D; S, W; E, Q\tNudge yaw; pitch; roll
-B\tBefore
-
-Pictures
-R, D, L, C, F\tRectified; depth; LiDAR; clipping; focus
-0\tFit"""
+_KEYS = (
+    {
+        "Anywhere": {"Ctrl+1 to 9": "Go to a page", "Esc": "Acknowledge a fault"},
+        "Live": {"Ctrl+R": "Record or stop", "M": "Marker", "1, 2, 3": "Scene starts; scene ends; discard"},
+        "Replay": {
+            "Space": "Play or pause",
+            "Left, Right": "Step; with Shift, by ten",
+            "Home, End": "First or last frame set",
+            "PgUp, PgDn": "Previous or next marker",
+            "I, O": "Start and end of the range",
+            "Ctrl+E": "Export the range",
+        },
+        "Pictures in Live and Replay": {
+            "R, D, L": "Rectified; depth; LiDAR",
+            "C, F, 0": "Clipping; focus; fit",
+        },
+        "Calibrate and Capture": {"Space": "Take the view or the shot"},
+    },
+    {
+        "Calibrate and Mounts": {"Ctrl+Enter": "Solve", "Ctrl+S": "Save the calibration"},
+        "Mounts": {
+            "A, D; S, W; E, Q": "Nudge yaw; pitch; roll",
+            "With Shift": "Ten steps",
+            "Left, Right": "Another frame set",
+            "B, L, 0": "Before; live; fit",
+        },
+        "Label": {"X": "Exclude the frame, or take it back", "L": "Show the labels"},
+        "Scene": {
+            "V, L, P, B, F": "Move; lasso; polygon; brush; plane",
+            "0 to 3; [, ]": "Material; the brush's size",
+            "Enter, Backspace": "Close the polygon; drop it",
+            "C": "Variance",
+            "Ctrl+Z, Ctrl+Shift+Z": "Undo; redo",
+            "Ctrl+S": "Apply the edits",
+        },
+    },
+)
+"""In two columns, to fit a laptop's screen."""
 
 
 def add_menus(window: MainWindow, pages: Mapping[str, str]) -> None:
@@ -84,7 +96,7 @@ def add_menus(window: MainWindow, pages: Mapping[str, str]) -> None:
             ("&Full screen", "F11", full_screen),
             ("Try the &alarm", "", partial(shell.alarm.set_off, "This is how a fault looks and sounds.")),
         ],
-        "&Help": [("&Keys", "F1", lambda: QMessageBox.about(window, "Keys", KEYS)), ("&About", "", about)],
+        "&Help": [("&Keys", "F1", partial(_show_keys, window)), ("&About", "", about)],
     }
     bar = window.menuBar()
     assert bar
@@ -98,3 +110,19 @@ def add_menus(window: MainWindow, pages: Mapping[str, str]) -> None:
                 action.setShortcut(entry[1])
                 action.triggered.connect(lambda _, act=entry[2]: act())
             menu.addAction(action)
+
+
+def _show_keys(window: MainWindow) -> None:
+    """It is not modal, so it can stay open beside the window."""
+    dialog, forms = QDialog(window), [QFormLayout() for _ in _KEYS]
+    for form, pages in zip(forms, _KEYS, strict=True):
+        form.setHorizontalSpacing(16)
+        form.setVerticalSpacing(6)
+        for page, keys in pages.items():
+            form.addRow(label(page, "heading"))
+            for key, action in keys.items():
+                form.addRow(label(key), label(action, "faint"))
+    dialog.setLayout(column(row(*forms, spacing=40), row(None, button("Close", dialog.close)), margin=16))
+    dialog.setWindowTitle("Keys")
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.show()

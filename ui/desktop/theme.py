@@ -54,7 +54,7 @@ QPushButton[role="primary"] {{ background: {accent}; color: {back}; border-color
 QPushButton[role="record"] {{ background: {alarm}; color: white; border: none; font-size: 17pt; font-weight: 700; }}
 QPushButton[role="stop"] {{ border: 3px solid {failure}; font-size: 17pt; font-weight: 700; }}
 QPushButton:disabled {{ background: {card}; color: {faint}; border: 1px dashed {line}; }}
-QToolButton[role="page"] {{ border: none; border-radius: 8px; padding: 8px 0; color: {faint}; }}
+QToolButton[role="page"] {{ border: none; border-radius: 8px; padding: 4px 0; color: {faint}; }}
 QToolButton[role="page"]:hover {{ background: {field}; }}
 QToolButton[role="page"]:checked {{ background: {field}; color: {text}; font-weight: 600; }}
 QLineEdit {{ background: {field}; border: 1px solid {line}; border-radius: 5px; padding: 5px; }}

@@ -59,7 +59,7 @@ class MainWindow(QMainWindow):
         self.pages, self._badge = QStackedWidget(), label(role="heading")
         self._badge.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.tabs = {name: self._tab(name, place) for place, name in enumerate(PAGES, start=1)}
-        rail = panel(column(*self.tabs.values(), None, self._badge, margin=6, spacing=4), "rail")
+        rail = panel(column(*self.tabs.values(), None, self._badge, margin=6, spacing=2), "rail")
         content = column(shell.alarm, shell.notice, (self.pages, 1), shell.jobs, spacing=0)
         self.setCentralWidget(panel(row(rail, (content, 1), spacing=0)))
         add_menus(self, PAGES)

@@ -19,4 +19,5 @@ def overlay(left: Pixels, disparity: Floats32) -> Pixels:
     known = cv2.dilate(np.nan_to_num(disparity), dot)
     nearness = 1 + np.log(np.maximum(known, 1e-3) / (_NEAREST_SHARE * width)) / np.log(_DEPTH_SPAN)
     colours = cv2.applyColorMap((255 * nearness.clip(0.05, 0.95)).astype(np.uint8), cv2.COLORMAP_TURBO)
-    return np.where(known[..., None] > 0, cv2.addWeighted(colours, 0.7, left, 0.3, 0), left)
+    dimmed = cv2.convertScaleAbs(left, alpha=0.6)  # else yellow and green are lost on a sunlit road
+    return np.where(known[..., None] > 0, cv2.addWeighted(colours, 0.8, dimmed, 0.2, 0), dimmed)

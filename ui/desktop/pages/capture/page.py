@@ -120,6 +120,8 @@ class CapturePage(QWidget):
             "unlabelled": self._pair,
             "codes": panel(column(label("Tilt the board anew for each pose", "heading"), self._pose)),
         }
+        for mode in ("unlabelled", "codes"):  # all together would make the window too tall
+            self._modes[mode].hide()
         self._controls = panel(column(row(label("Exposure"), (self.exposure, 1)), *self._modes.values()))
         side = card(self._controls, (self.findings, 1), self.contents, self._finish)
         side.setFixedWidth(400)

@@ -8,7 +8,7 @@ from PyQt5.QtWidgets import QDoubleSpinBox, QFormLayout, QShortcut, QWidget
 
 from calibration.calibration import Calibration
 from calibration.mounting.nudging import Nudge, nudged
-from ui.desktop.widgets.basics import button, choice, column, label, set_tip, slot
+from ui.desktop.widgets.basics import button, choice, column, label, scrolling, set_tip, slot
 
 # For each field of a nudge: its title, unit, decimals, step and greatest size.
 _FIELDS = {
@@ -52,7 +52,7 @@ class Nudges(QWidget):
             "ones. Shift takes ten steps."
         )
         undo = button("Undo the nudges", self._undo)
-        self.setLayout(column(form, undo, label(hint, "faint", wrap=True), None, margin=6))
+        self.setLayout(column(scrolling(column(form, undo, label(hint, "faint", wrap=True), None, margin=6))))
 
     @property
     def any(self) -> bool:

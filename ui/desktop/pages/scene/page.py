@@ -76,14 +76,12 @@ class ScenePage(QWidget):
         for view in (self.image, self.cloud):
             views.addWidget(view)
         self._stages = QStackedWidget()
-        hint = (
-            "Open a capture in Replay and label it here, or open a dataset that `stereorig label scene` made."
-        )
+        hint = "Open a capture in Replay and label it here, or open a dataset of scenes to edit it."
         self._stages.addWidget(invitation("Label a still scene", hint))
         self._stages.addWidget(panel(column(self._tools(), (views, 1), self.summary)))
         self.setLayout(column(top, (self._stages, 1), margin=10, spacing=10))
         for each in (self.scenes, self.report, self.apply):
-            each.setEnabled(False)
+            each.hide()
 
     def _tools(self) -> QWidget:
         self.tools = {
@@ -163,7 +161,7 @@ class ScenePage(QWidget):
         self.image.show_document(self.document)
         self.cloud.show_document(self.document)
         for each in (self.scenes, self.report, self.apply):
-            each.setEnabled(True)
+            each.show()
         self._stages.setCurrentIndex(1)
         self._describe(self.document.scene)
         self._refresh()
