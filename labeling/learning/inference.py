@@ -1,5 +1,6 @@
 """GuideNet in onnxruntime, on images of any size and range."""
 
+import math
 from collections.abc import Sequence
 from os import PathLike
 
@@ -7,12 +8,13 @@ import cv2
 import numpy as np
 
 from calibration.matching.network import StereoNetwork
-from calibration.matching.pairs import Match, at_one_size, check_range, reduced
+from calibration.matching.pairs import SMALLEST_SIDE_PX, Match, at_one_size, check_range, reduced
 from foundation.arrays import Floats32, Pixels
 from labeling.learning.shipped import GUIDENET, GUIDENET_LARGEST_PX
 
 _WIDEST_UNTOLD_PX = 1300  # with no range given, disparities reach a seventh of the width
 _STRIDE = 32
+_MOST_PRODUCTS = 16e9  # height x width x width, at which the correlation layer takes a gigabyte
 
 
 class GuideNetwork(StereoNetwork):
@@ -27,17 +29,20 @@ class GuideNetwork(StereoNetwork):
         """The right image is shifted so that the range starts at 0, and both are reduced until it fits."""
         own, other = at_one_size(left, right)
         check_range(min_disparity, max_disparity, left.shape[1])
-        shift_px = int(min_disparity * own.shape[1] / left.shape[1])
+        width, scale = own.shape[1], own.shape[1] / left.shape[1]
+        shift_px = int(max(min_disparity * scale, -width))
         if shift_px:
             warp = np.array([[1.0, 0, shift_px], [0, 1, 0]])
             other = cv2.warpAffine(other, warp, own.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
-        span_px = (
-            None if max_disparity is None else (max_disparity - min_disparity) * own.shape[1] / left.shape[1]
-        )
-        if (size_px := fitting_size(own.shape, span_px)) != own.shape[1::-1]:
+        if max_disparity is None:
+            span_px = GUIDENET_LARGEST_PX * max(width / _WIDEST_UNTOLD_PX, 1) - min(shift_px, 0)
+        else:
+            span_px = min(max_disparity * scale, width) - shift_px
+        columns, rows = fitting_size(own.shape, span_px)
+        if (size_px := (columns, max(rows, SMALLEST_SIDE_PX))) != own.shape[1::-1]:
             own, other = reduced(own, *size_px), reduced(other, *size_px)
         found = super().match(own, other).enlarged(left.shape)
-        shifted = found.disparity + np.float32(shift_px * left.shape[1] / min(left.shape[1], right.shape[1]))
+        shifted = found.disparity + np.float32(shift_px / scale)
         return Match(shifted, found.confidence)
 
     def match_still_scene(self, pairs: Sequence[tuple[Pixels, Pixels]]) -> Floats32:
@@ -50,9 +55,9 @@ class GuideNetwork(StereoNetwork):
         return self._run(views)["disparity"][:, 0, :height, :width]
 
 
-def fitting_size(
-    shape: tuple[int, ...], span_px: float | None, widest_px: int = _WIDEST_UNTOLD_PX
-) -> tuple[int, int]:
+def fitting_size(shape: tuple[int, ...], span_px: float, widest_px: float = math.inf) -> tuple[int, int]:
     """The width and height at which disparities from 0 to `span_px` are within the network's range."""
-    scale = min(GUIDENET_LARGEST_PX / span_px if span_px else widest_px / shape[1], 1)
-    return round(shape[1] * scale), round(shape[0] * scale)
+    height, width = shape[:2]
+    affordable = math.cbrt(_MOST_PRODUCTS / (height * width**2))
+    scale = min(GUIDENET_LARGEST_PX / max(1, span_px), widest_px / width, affordable, 1)
+    return round(width * scale), round(height * scale)

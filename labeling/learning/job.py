@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from foundation.errors import InputError
 from foundation.outputs import new_folder
 from foundation.progress import Progress, no_progress
-from labeling.learning.settings import STARTS, TrainingSettings
+from labeling.learning.settings import CHECKPOINT, STARTS, TrainingSettings
 from labeling.learning.shipped import check_can_train
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 NETWORKS = "guidenet", "sharpener"
 Location = str | PathLike[str]
 _DEFAULTS = TrainingSettings()
+_TEST_SPLITS = {"test", "testing", "testq", "testh", "testf"}
 
 
 @dataclass(frozen=True)
@@ -44,22 +45,27 @@ def train(
 ) -> Trained:
     """Train on the datasets' labelled frames, or else on generated scenes. The same call resumes."""
     check_can_train()
-    from labeling.learning.guidenet.training import train_guidenet
-    from labeling.learning.loop import CHECKPOINT, device
-    from labeling.learning.sharpening.training import train_sharpener
+    from labeling.learning.guidenet.batches import check_frames
+    from labeling.learning.guidenet.training import starting_guidenet, train_guidenet
+    from labeling.learning.loop import device
+    from labeling.learning.sharpening.training import starting_sharpener, train_sharpener
 
     if network not in NETWORKS:
         raise InputError(f"--network is {' or '.join(NETWORKS)}, and not '{network}'.")
     if datasets and network != "guidenet":
         raise InputError("The sharpener learns from generated scenes alone. Name no dataset.")
+    if subset and not datasets:
+        raise InputError("--subset chooses a part of a dataset. Name one with --dataset.")
     inputs = [*map(Path, datasets), *[Path(settings.start)] * (settings.start not in STARTS)]
     if absent := [path for path in inputs if not path.exists()]:
         raise InputError(f"{absent[0]} is not there. Check the path.")
     frames = [frame for path in datasets for frame in _frames(path, subset)]
     folder = Path(out)
     if overwrite or not (folder / CHECKPOINT).exists():
-        with new_folder(folder, overwrite, inputs):
-            pass
+        inputs += {Path(file).parent for frame in frames for file in frame.files.values()}
+        with new_folder(folder, overwrite, inputs):  # an earlier training goes only if this one can begin
+            (starting_sharpener if network == "sharpener" else starting_guidenet)(settings)
+            check_frames(frames)
     model = folder / f"{network}.onnx"
     if network == "sharpener":
         history, place = train_sharpener(settings, model, progress), "cpu"
@@ -69,11 +75,11 @@ def train(
 
 
 def _frames(path: Location, subset: str | None) -> list[Frame]:
-    from labeling.datasets.opening import find_datasets
+    from labeling.datasets.opening import find_datasets, subset_words
 
     found = [each for each in find_datasets(path, subset) if each.labelled]
     # A test split is for testing, unless it is all there is or the user names it.
-    found = [each for each in found if "test" not in each.subset.lower()] or found
+    found = [each for each in found if not subset_words(each.subset) & _TEST_SPLITS] or found
     frames = [frame for each in found for frame in each.labelled if {"left", "right"} <= frame.files.keys()]
     if not frames:
         raise InputError(f"{path} has no frame with both images and a disparity map. Name a whole dataset.")

@@ -4,18 +4,21 @@ import json
 import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
+from zlib import crc32
 
 import torch
+from pydantic import TypeAdapter, ValidationError
 from torch import Tensor, nn
 
 from foundation.errors import Cancelled, InputError, Refusal
 from foundation.progress import Progress
-from labeling.learning.settings import TrainingSettings
-from labeling.learning.storing import load_checkpoint, save_checkpoint
+from labeling.learning.settings import CHECKPOINT, STARTS, TrainingSettings
+from labeling.learning.storing import damaged_checkpoint, load_checkpoint, save_checkpoint
 
-CHECKPOINT = "checkpoint.npz"
 _POWER, _MOMENTUM, _WEIGHT_DECAY = 0.9, 0.9, 1e-4  # the paper's
 _WARM_UP = 0.02
 _CHECKPOINT_EVERY_S = 30
@@ -46,7 +49,8 @@ def fit(
 ) -> History:
     """Go on from the checkpoint in `folder`, if it is of the same `job` and settings, and keep it up to date."""
     optimizer, history = _optimizer(network, settings), History()
-    identity = json.dumps([job, asdict(settings)])
+    start = [] if settings.start in STARTS else [crc32(Path(settings.start).read_bytes())]
+    identity = json.dumps([job, asdict(settings), *start])
     if folder and (folder / CHECKPOINT).exists():
         facts = load_checkpoint(folder / CHECKPOINT, network, optimizer)
         if facts.pop("identity", None) != identity:
@@ -54,9 +58,14 @@ def fit(
                 f"{folder} holds a training with other data or settings. Run that again to go on with it, choose "
                 "another name, or pass --overwrite to replace it."
             )
-        history = History(**facts)
+        history = _history(facts, folder / CHECKPOINT)
+
+    def diverged() -> Refusal:
+        return Refusal(f"Training diverged at step {history.steps:,}. Try a lower --learning-rate.")
 
     def save() -> None:
+        if not all(weight.isfinite().all() for weight in network.parameters()):
+            raise diverged()
         if folder:
             save_checkpoint(
                 folder / CHECKPOINT, network, optimizer, {**asdict(history), "identity": identity}
@@ -85,7 +94,7 @@ def fit(
         recent.append(error)
         if done >= noted or history.seconds > saved_s + _CHECKPOINT_EVERY_S:  # reading a value stalls a GPU
             if not math.isfinite(mean := float(torch.stack(recent).mean())):
-                raise Refusal(f"Training diverged at step {history.steps:,}. Try a lower --learning-rate.")
+                raise diverged()
             history.errors.append((history.steps, mean))
             recent, noted = [], done + 1 / _POINTS
             if history.seconds > saved_s + _CHECKPOINT_EVERY_S:
@@ -93,6 +102,15 @@ def fit(
                 saved_s = history.seconds
     save()
     return history
+
+
+def _history(facts: dict[str, Any], checkpoint: Path) -> History:
+    with suppress(ValidationError):
+        history = TypeAdapter(History).validate_python(facts)
+        figures = history.steps, history.seconds, *(error for _, error in history.errors)
+        if all(0 <= each < math.inf for each in figures) and bool(history.steps) == bool(history.errors):
+            return history
+    raise damaged_checkpoint(checkpoint)
 
 
 def _optimizer(network: nn.Module, settings: TrainingSettings) -> torch.optim.Optimizer:

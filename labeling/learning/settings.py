@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 from foundation.errors import InputError
 
+CHECKPOINT = "checkpoint.npz"
 STARTS = "shipped", "scratch"
 RECIPES = "adamw", "paper"
-_LARGEST_SIDE_PX, _LARGEST_BATCH = 4096, 1024
+_LARGEST_SIDE_PX, _LARGEST_BATCH, _LARGEST_SEED = 4096, 1024, 2**63 - 1
+_MOST_PIXELS_A_BATCH = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,14 @@ class TrainingSettings:
             raise InputError(
                 f"Each side of --crop is a multiple of 32 from 64 to {_LARGEST_SIDE_PX}, as in 384x192."
             )
+        if self.batch * self.crop_px[0] * self.crop_px[1] > _MOST_PIXELS_A_BATCH:
+            raise InputError(
+                f"A batch holds at most {_MOST_PIXELS_A_BATCH // 10**6} megapixels. Lower --batch or --crop."
+            )
         if self.recipe not in RECIPES:
             raise InputError(f"--recipe is {' or '.join(RECIPES)}, and not '{self.recipe}'.")
-        if self.seed < 0:
-            raise InputError(f"--seed is 0 or more, and not {self.seed}.")
+        if not 0 <= self.seed <= _LARGEST_SEED:
+            raise InputError(f"--seed is 0 to {_LARGEST_SEED:,}, and not {self.seed}.")
 
     @property
     def rate(self) -> float:

@@ -4,6 +4,7 @@ import io
 import json
 import warnings
 import zipfile
+import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,16 @@ from foundation.errors import InputError
 from foundation.outputs import new_file
 
 _LARGEST_BYTES = 200_000_000
+_UNREADABLE = (
+    ValueError,
+    TypeError,
+    LookupError,
+    RuntimeError,
+    EOFError,
+    MemoryError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 def export_onnx(
@@ -70,7 +81,7 @@ def load_onnx(network: nn.Module, path: Path) -> None:
         n.output[0]: found[n.input[0]] for n in graph.node if n.op_type == "Identity" and n.input[0] in found
     }
     for name, weight in wanted.items():
-        if name not in found or found[name].shape != weight.shape:
+        if name not in found or found[name].shape != weight.shape or found[name].dtype.kind != "f":
             raise InputError(f"{refusal}: it has no weight {name} of shape {tuple(weight.shape)}.")
     network.load_state_dict({name: torch.from_numpy(found[name].copy()) for name in wanted})
 
@@ -103,9 +114,21 @@ def load_checkpoint(path: Path, network: nn.Module, optimizer: torch.optim.Optim
                 elif kind == "optimizer":
                     states.setdefault(int(names[0]), {})[names[1]] = torch.from_numpy(arrays[key])
         network.load_state_dict(weights)
+        _check_states(states, list(network.parameters()))
         optimizer.load_state_dict({**optimizer.state_dict(), "state": states})
-    except ValueError, TypeError, LookupError, RuntimeError, EOFError, MemoryError, zipfile.BadZipFile:
-        raise InputError(
-            f"{path} is damaged, or no checkpoint of this job. Pass --overwrite to start afresh."
-        ) from None
+    except _UNREADABLE:
+        raise damaged_checkpoint(path) from None
     return facts
+
+
+def damaged_checkpoint(path: Path) -> InputError:
+    return InputError(f"{path} is damaged, or no checkpoint of this job. Pass --overwrite to start afresh.")
+
+
+def _check_states(states: Mapping[int, Mapping[str, Tensor]], weights: Sequence[nn.Parameter]) -> None:
+    """torch does not, and its fused step would run past the end of a short array."""
+    for index, state in states.items():
+        shapes = {name: each.shape for name, each in state.items()}
+        shape = weights[index].shape
+        if shapes not in ({"momentum_buffer": shape}, {"step": (), "exp_avg": shape, "exp_avg_sq": shape}):
+            raise ValueError

@@ -36,3 +36,7 @@ class SceneSettings:
             raise InputError(
                 f"--fitting-steps is {self.fitting_steps}. Give 0 to {_MOST_FITTING_STEPS:,}, such as 300."
             )
+        if self.fitting_steps and not (self.model and self.sharpen):
+            raise InputError(
+                "--fitting-steps fits the sharpener, which runs with --model and without --no-sharpen."
+            )

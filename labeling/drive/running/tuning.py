@@ -7,11 +7,11 @@ from pathlib import Path
 
 from foundation.progress import Progress
 from labeling.datasets.layouts import ours
-from labeling.datasets.writing.drives import RECEIPTS, start_dataset
+from labeling.datasets.writing.drives import start_dataset
 from labeling.drive.judging.skipping import unusable
 from labeling.drive.running.batches import Assignment, label_frames
 from labeling.learning.job import train
-from labeling.learning.settings import TrainingSettings
+from labeling.learning.settings import CHECKPOINT, TrainingSettings
 from labeling.learning.shipped import GUIDENET
 from rig.recordings.recording import Recording
 
@@ -25,12 +25,16 @@ def tuned_guide(work: Sequence[tuple[Assignment, Recording]], progress: Progress
     tuned, scratch = writer.folder / GUIDENET.name, writer.folder / ours.WORK_FOLDER / ".tuning"
     if tuned.exists():
         return tuned
-    if not (scratch / "primary" / RECEIPTS).exists():
+    manifest = scratch / "primary" / ours.MANIFEST
+    if not (manifest.exists() and ours.read_manifest(manifest).complete):
         _label_samples(work, scratch / "primary", progress)
-    if not (frames := json.loads((scratch / "primary" / ours.MANIFEST).read_bytes())["frames"]):
+    if not (frames := json.loads(manifest.read_bytes())["frames"]):
         return GUIDENET
     training = TrainingSettings(max(_STEPS_A_FRAME * frames, _FEWEST_STEPS), settings.tuning_minutes)
-    return train(scratch / "network", [scratch / "primary"], training, progress=progress).model.replace(tuned)
+    # A kill during the first checkpoint leaves a draft and nothing to go on from.
+    afresh = not (scratch / "network" / CHECKPOINT).exists()
+    trained = train(scratch / "network", [scratch / "primary"], training, overwrite=afresh, progress=progress)
+    return trained.model.replace(tuned)
 
 
 def _label_samples(work: Sequence[tuple[Assignment, Recording]], folder: Path, progress: Progress) -> None:

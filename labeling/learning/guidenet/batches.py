@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from calibration.matching.pairs import reduced
+from calibration.matching.pairs import at_one_size, eight_bits, reduced
+from foundation.errors import InputError
 from labeling.learning.generated.scenes import Sample, generated_sample
 from labeling.learning.settings import TrainingSettings
 from labeling.learning.shipped import GUIDENET_LARGEST_PX
@@ -24,7 +25,8 @@ Batch = tuple[Tensor, Tensor]
 _RESIZE = 0.5, 2.0
 _COLOUR_SHIFT, _BRIGHTNESS_SHIFT, _CONTRAST = 20, 5, 0.2
 _GENERATED_EVERY = 4  # among a dataset's frames, so that what they do not label is not forgotten
-_KEPT_FRAMES = 48
+_KEPT_FRAMES, _KEPT_PIXELS = 48, 30_000_000  # in each worker, at ten bytes a pixel
+_CHECKED_FRAMES = 50
 
 
 class Batches(Dataset[Batch]):
@@ -36,7 +38,8 @@ class Batches(Dataset[Batch]):
     @cached_property
     def _read(self) -> Callable[[int], Sample]:
         """Made on first use, since a worker process gets its copy by pickling."""
-        return lru_cache(_KEPT_FRAMES)(self._whole)
+        kept = _KEPT_PIXELS // _whole(self._frames[0]).disparity.size
+        return lru_cache(min(kept, _KEPT_FRAMES))(lambda index: _whole(self._frames[index]))
 
     def __getitem__(self, number: int) -> Batch:
         size = self._settings.batch
@@ -51,17 +54,36 @@ class Batches(Dataset[Batch]):
         random = np.random.default_rng([seed, index])
         return cropped(self._read(int(random.integers(len(self._frames)))), crop_px, random)
 
-    def _whole(self, index: int) -> Sample:
-        """At a size at which the network's range holds it. An unbalanced pair takes its smaller image's."""
-        frame = self._frames[index]
-        (left, right), disparity = (to_colour(each, None, None) for each in frame.images()), frame.disparity()
-        known = disparity[np.isfinite(disparity)]
-        nearest = float(np.percentile(known[::7], 99)) if len(known) else 0
-        width = min(left.shape[1], right.shape[1], disparity.shape[1] * GUIDENET_LARGEST_PX / max(nearest, 1))
-        size_px = round(width), round(width * left.shape[0] / left.shape[1])
-        left, right = reduced(left, *size_px), reduced(right, *size_px)
-        labels = cv2.resize(disparity, size_px, interpolation=cv2.INTER_NEAREST_EXACT)
-        return Sample(left, right, labels * np.float32(size_px[0] / disparity.shape[1]))
+
+def check_frames(frames: Sequence[Frame]) -> None:
+    """With no labels it would learn from generated scenes alone, and show a small loss."""
+    some = frames[:: len(frames) // _CHECKED_FRAMES + 1]
+    if some and not any(np.any(_whole(frame).disparity >= 0) for frame in some):
+        raise InputError(
+            f"There is no label in {some[0].files['disparity']}, nor in any other map that was tried. "
+            "Name a dataset with ground truth."
+        )
+
+
+def _whole(frame: Frame) -> Sample:
+    """At a size at which the network's range holds it. An unbalanced pair takes its smaller image's."""
+    pair, disparity = frame.images(), frame.disparity()
+    try:
+        left, right = (to_colour(eight_bits(each), None, None) for each in at_one_size(*pair))
+    except InputError as error:
+        raise InputError(f"{frame.files['left']} cannot be trained on. {error}") from None
+    known, (rows, columns) = disparity[np.isfinite(disparity)], disparity.shape
+    nearest = float(np.percentile(known[::7], 99)) if len(known) else 0
+    if nearest > columns or abs(left.shape[0] * columns / left.shape[1] - rows) > 0.005 * rows + 1:
+        raise InputError(
+            f"{frame.files['disparity']} is {columns} x {rows} with disparities up to {nearest:g}, which does not "
+            f"fit an image of {pair[0].shape[1]} x {pair[0].shape[0]}. Copy it again, or take it out."
+        )
+    width = min(left.shape[1], columns * GUIDENET_LARGEST_PX / max(nearest, 1))
+    size_px = round(width), max(round(width * left.shape[0] / left.shape[1]), 1)
+    left, right = reduced(left, *size_px), reduced(right, *size_px)
+    labels = cv2.resize(disparity, size_px, interpolation=cv2.INTER_NEAREST_EXACT)
+    return Sample(left, right, labels * np.float32(size_px[0] / columns))
 
 
 def cropped(whole: Sample, crop_px: tuple[int, int], random: np.random.Generator) -> Sample:

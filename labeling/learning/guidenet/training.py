@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
+from zlib import crc32
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
+from foundation.errors import InputError
 from foundation.progress import Progress
 from labeling.learning.guidenet.batches import Batch, Batches, recoloured
 from labeling.learning.guidenet.losses import losses
@@ -37,14 +39,19 @@ class Exported(nn.Module):
         return disparity, confidence
 
 
+def starting_guidenet(settings: TrainingSettings) -> Exported:
+    torch.manual_seed(settings.seed)
+    network = Exported()
+    if settings.start != "scratch":
+        load_onnx(network, GUIDENET if settings.start == "shipped" else Path(settings.start))
+    return network
+
+
 def train_guidenet(
     frames: Sequence[Frame], settings: TrainingSettings, out: Path, progress: Progress
 ) -> History:
     """Writes `out`, and keeps a checkpoint beside it. With no `frames`, on generated scenes alone."""
-    torch.manual_seed(settings.seed)
-    network, place = Exported(), device()
-    if settings.start != "scratch":
-        load_onnx(network, GUIDENET if settings.start == "shipped" else Path(settings.start))
+    network, place = starting_guidenet(settings), device()
     network.to(place, memory_format=torch.channels_last)
     on_gpu = place.type == "cuda"
     halved = torch.cuda.is_bf16_supported() if on_gpu else torch.cpu._is_avx512_bf16_supported()
@@ -56,15 +63,22 @@ def train_guidenet(
                 estimate = network.guidenet(*recoloured(images, random))
             yield losses(estimate, truth, with_scores=settings.recipe != "paper")
 
-    history = fit(
-        network, steps, settings, ["guidenet", [frame.name for frame in frames]], out.parent, progress
-    )
+    try:
+        history = fit(network, steps, settings, ["guidenet", _marks(frames)], out.parent, progress)
+    except torch.OutOfMemoryError:
+        raise InputError("A batch does not fit into the GPU's memory. Lower --batch or --crop.") from None
     network.to("cpu", memory_format=torch.contiguous_format)
     pair = {side: torch.zeros(2, 3, 64, 96) for side in ("left", "right")}
     export_onnx(
         network, pair, ["disparity", "confidence"], {0: "pairs_of_one_scene", 2: "height", 3: "width"}, out
     )
     return history
+
+
+def _marks(frames: Sequence[Frame]) -> list[int]:
+    """Every drive numbers its frames alike, so names alone do not tell datasets apart."""
+    sizes = ([Path(frame.files[role]).stat().st_size for role in ("left", "disparity")] for frame in frames)
+    return [crc32(os.fsencode(f"{frame.name} {size}")) for frame, size in zip(frames, sizes, strict=True)]
 
 
 def _batches(

@@ -24,6 +24,14 @@ _SCENES_IN_USE = 64
 _Examples = tuple[Floats32, Floats32]
 
 
+def starting_sharpener(settings: TrainingSettings) -> Sharpener:
+    torch.manual_seed(settings.seed)
+    network = Sharpener()
+    if settings.start != "scratch":
+        load_onnx(network, SHARPENER if settings.start == "shipped" else Path(settings.start))
+    return network
+
+
 def train_sharpener(settings: TrainingSettings, out: Path, progress: Progress) -> History:
     """Writes `out`, and keeps a checkpoint beside it. It is too small to gain from a GPU."""
     made: dict[int, _Examples] = {}
@@ -69,10 +77,7 @@ def _trained(
     folder: Path | None,
     progress: Progress,
 ) -> History:
-    torch.manual_seed(settings.seed)
-    network = Sharpener()
-    if settings.start != "scratch":
-        load_onnx(network, SHARPENER if settings.start == "shipped" else Path(settings.start))
+    network = starting_sharpener(settings)
 
     def steps(first: int) -> Iterator[tuple[Tensor, Tensor]]:
         for step in count(first):

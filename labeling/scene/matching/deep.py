@@ -24,8 +24,8 @@ def match_deeply(
     for left, right in pairs:
         if not small:
             size_px = _size(network, left, right, highest)
-        small.append((reduced(left, *size_px), reduced(right, *size_px)))
-    small = small[: _MOST_PIXELS // (size_px[0] * size_px[1])]
+        if len(small) < max(_MOST_PIXELS // (size_px[0] * size_px[1]), 2):
+            small.append((reduced(left, *size_px), reduced(right, *size_px)))
     progress("Sharing the volume", 0, 2)
     own = network.match_still_scene(small)
     progress("Sharing the volume", 1, 2)
@@ -33,7 +33,10 @@ def match_deeply(
     other = network.match_still_scene([(cv2.flip(right, 1), cv2.flip(left, 1)) for left, right in small])[
         ..., ::-1
     ]
-    first, second = (Estimate(each.mean(axis=0), each.var(axis=0) / len(each)) for each in (own, other))
+    first, second = (
+        Estimate(each.mean(axis=0), np.asarray(each.var(axis=0) / len(each), np.float32))
+        for each in (own, other)
+    )
     return first, second
 
 
@@ -41,4 +44,4 @@ def _size(network: GuideNetwork, left: Pixels, right: Pixels, highest: float | N
     width = left.shape[1]
     if highest is None:
         highest = _HEADROOM * float(np.nanpercentile(network.match(left, right, width / 2).disparity, 99.5))
-    return min(fitting_size(left.shape, highest), fitting_size(left.shape, None, _WIDEST_PX))
+    return fitting_size(left.shape, min(highest, width), _WIDEST_PX)

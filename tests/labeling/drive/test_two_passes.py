@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -17,7 +19,19 @@ def test_guidenet_learns_from_its_own_labels_and_filters_again(data, kitti, tmp_
     monkeypatch.setattr(tuning, "_FEWEST_STEPS", 3)
     monkeypatch.setattr(tuning, "_STEPS_A_FRAME", 1)
     settings, out = stereorig.LabelSettings(2, 4, "net", stages=True), tmp_path / "out"
-    stereorig.label_drive(stereorig.open_recording(kitti), out, None, "59", settings, verify=False)
+    label = partial(
+        stereorig.label_drive, stereorig.open_recording(kitti), out, None, "59", settings, verify=False
+    )
+
+    def interrupt(stage, done, total):
+        if (stage, done) == ("Training", 1):
+            raise stereorig.Cancelled
+
+    with pytest.raises(stereorig.Cancelled):
+        label(progress=interrupt)
+    seen = []
+    label(progress=lambda stage, done, _: seen.append((stage, done)))
+    assert [done for stage, done in seen if stage == "Training"] == [1, 2]
     primary, secondary, ours = (
         scores(data, out / each / "0000000059.png")
         for each in ("stages/primary", "stages/secondary", "disparity")

@@ -31,12 +31,19 @@ def test_guidenet_on_a_real_pair_without_torch(data, tmp_path):
     assert refused.returncode == 2 and "[train]" in refused.stderr
 
 
-@pytest.mark.parametrize(("true_px", "lowest", "highest"), [(300, 0, 340), (-20, -50, 30), (410, 380, 440)])
+@pytest.mark.parametrize(
+    ("true_px", "lowest", "highest"), [(300, 0, 340), (-20, -50, 30), (410, 380, 440), (150, -100, None)]
+)
 def test_guidenet_takes_any_range(true_px, lowest, highest):
     wall = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 256, (128, 1500), np.uint8), (0, 0), 1.5)
     wall = cv2.normalize(wall, None, 0, 255, cv2.NORM_MINMAX)
     found = stereorig.GuideNetwork().match(wall[:, 50:950], wall[:, 50 + true_px :][:, :900], highest, lowest)
-    assert np.median(found.disparity[:, 500:850]) == pytest.approx(true_px, abs=1)
+    assert np.median(found.disparity[:, 500:850]) == pytest.approx(true_px, abs=2)  # 1 px when reduced
+
+
+def test_a_range_far_wider_than_the_image_is_cut_to_it():
+    image = np.random.default_rng(0).integers(0, 256, (20, 900), np.uint8)
+    assert stereorig.GuideNetwork().match(image, image, 10**9, -(10**9)).disparity.shape == image.shape
 
 
 def test_a_model_with_the_wrong_inputs_is_refused_by_name():

@@ -1,4 +1,5 @@
 import io
+import json
 import pickle
 from dataclasses import replace
 
@@ -8,8 +9,9 @@ import pytest
 import torch
 
 import stereorig
+from labeling.datasets.disparity_files import write_disparity
 from labeling.learning.generated.scenes import generated_sample
-from labeling.learning.guidenet.batches import cropped
+from labeling.learning.guidenet.batches import Batches, cropped
 from labeling.learning.guidenet.model import Block, GuideNet
 from labeling.learning.guidenet.training import Exported
 from labeling.learning.shipped import GUIDENET, SHARPENER
@@ -110,3 +112,52 @@ def test_it_trains_on_a_dataset_that_evaluate_reads(data, tmp_path):
     datasets = [data / "stereo/kitti2015/training", data / "stereo/middlebury", data / "stereo/drivingstereo"]
     trained = stereorig.train(tmp_path / "net", datasets, replace(TINY, start="shipped", crop_px=(256, 96)))
     assert trained.frames >= 4 and np.median([error for _, error in trained.errors_px]) < 8
+
+
+def small_dataset(folder, seed=0, disparity=None, convert=lambda image: image):
+    """One frame that is smaller than the crop."""
+    left, right, truth = generated_sample(seed, 0, (80, 48), 12)
+    for name, image in (("image_2", left), ("image_3", right)):
+        (folder / "training" / name).mkdir(parents=True)
+        cv2.imwrite(folder / "training" / name / "000000_10.png", convert(image))
+    write_disparity(folder / "training/disp_occ_0/000000_10.png", truth if disparity is None else disparity)
+    return folder
+
+
+def test_twelve_bit_grey_images_are_shown_as_bright_as_in_use(tmp_path):
+    folder = small_dataset(tmp_path, convert=lambda image: image[..., 1].astype(np.uint16) * 16)
+    images, truth = Batches(stereorig.open_dataset(folder).frames, TINY)[0]
+    assert images.shape == (2, 2, 64, 96, 3) and images[:, 0][truth.isfinite()].float().mean() > 60
+
+
+def test_an_earlier_training_outlives_a_job_that_cannot_begin(tmp_path):
+    out, settings, own = tmp_path / "out", replace(TINY, steps=1), small_dataset(tmp_path / "own")
+    model = stereorig.train(out, [own], settings).model
+    unlabelled = small_dataset(tmp_path / "unlabelled", 0, np.full((48, 80), np.nan, np.float32))
+    misfit = small_dataset(tmp_path / "misfit", 0, np.ones((30, 80), np.float32))
+    for folder, dataset, start, words in (
+        (out, own, SHARPENER, "is not a network"),
+        (out, own, model, "holds the input"),
+        (own / "training/image_2", own, "scratch", "holds the input"),
+        (out, unlabelled, "scratch", "no label"),
+        (out, misfit, "scratch", "does not fit"),
+    ):
+        with pytest.raises(stereorig.InputError, match=words):
+            stereorig.train(folder, [dataset], replace(settings, start=str(start)), overwrite=True)
+    with pytest.raises(stereorig.InputError, match="other data or settings"):
+        stereorig.train(out, [small_dataset(tmp_path / "named alike", 1)], settings)
+    assert model.exists()
+
+
+def test_a_checkpoint_edited_by_hand_is_refused(tmp_path):
+    stereorig.train(tmp_path, (), settings := replace(TINY, steps=1), network="sharpener")
+    with np.load(tmp_path / "checkpoint.npz") as file:
+        arrays = dict(file)
+    edits = [{"optimizer/0/exp_avg": np.zeros(1, np.float32)}]
+    for change in ({"steps": "many"}, {"steps": -1}, {"errors": []}):
+        facts = json.dumps(json.loads(arrays["facts"].tobytes()) | change)
+        edits.append({"facts": np.frombuffer(facts.encode(), np.uint8)})
+    for edit in edits:
+        np.savez(tmp_path / "checkpoint.npz", **arrays | edit)
+        with pytest.raises(stereorig.InputError, match="is damaged"):
+            stereorig.train(tmp_path, (), settings, network="sharpener")
