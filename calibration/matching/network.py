@@ -25,6 +25,7 @@ SCALINGS = {
 """What to subtract from RGB values of 0 to 255, and what to divide them by. A file does not tell."""
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
 _PROVIDERS = "CUDAExecutionProvider", "CPUExecutionProvider"
+_GREY = np.array([[0.299, 0.587, 0.114]], np.float32)
 _STRIDE = 32  # of the coarsest features in RAFT-Stereo and its descendants
 _SLACK_PX = 1  # a network gives the sky as slightly below zero
 
@@ -86,10 +87,12 @@ class ImageNetwork:
         rgb = cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
         rgb = cv2.copyMakeBorder(rgb, 0, padding[0], 0, padding[1], cv2.BORDER_REPLICATE)
         offset, divisor = SCALINGS["0-255" if self._inputs[0].type == "tensor(uint8)" else self._scaling]
-        values: Pixels = (rgb - np.asarray(offset, np.float32)) / np.asarray(divisor, np.float32)
+        values = np.array(cv2.split(rgb), np.float32)  # in planes, as arithmetic across channels is slow
+        values -= np.reshape(offset, (-1, 1, 1)).astype(np.float32)
+        values /= np.reshape(divisor, (-1, 1, 1)).astype(np.float32)
         if self._channels == 1:
-            values = cv2.cvtColor(values, cv2.COLOR_RGB2GRAY)[..., None]
-        return (values.transpose(2, 0, 1) if self._channels_first else values)[None]
+            values = np.tensordot(_GREY, values, 1)
+        return (values if self._channels_first else values.transpose(1, 2, 0))[None]
 
     def _run(self, tensors: list[Floats32]) -> dict[str, Any]:
         if len(self._inputs) == 1:
@@ -129,8 +132,8 @@ class StereoNetwork(ImageNetwork):
         highest = left.shape[1] if max_disparity is None else max_disparity
         known = (found.disparity >= min_disparity - _SLACK_PX) & (found.disparity <= highest + _SLACK_PX)
         return Match(
-            np.where(known, found.disparity.clip(min_disparity, highest), np.nan).astype(np.float32),
-            np.where(known, np.nan_to_num(found.confidence).clip(0, 1), 0).astype(np.float32),
+            np.where(known, found.disparity.clip(min_disparity, highest), np.float32(np.nan)),
+            np.fmin(np.fmax(found.confidence, 0), 1) * known,
         )
 
     def _maps(self, outputs: dict[str, Any], size: Size) -> tuple[Floats32, Floats32]:

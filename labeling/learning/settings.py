@@ -46,5 +46,5 @@ class TrainingSettings:
     @property
     def rate(self) -> float:
         return self.learning_rate or (
-            0.01 if self.recipe == "paper" else 1e-3 if self.start == "scratch" else 1e-4
+            0.01 if self.recipe == "paper" else 1e-3 if self.start == "scratch" else 4e-4
         )

@@ -14,6 +14,8 @@ from labeling.learning.shipped import GUIDENET
 
 _MARGIN_PX = 16
 _AGREEING_PX = 2.0
+# Fine-tuning spreads the labelled surfaces over the unlabelled rims between them, and there it stays unsure.
+_TUNED_CONFIDENCE = 0.95
 _CERTAINTY = 8  # the network is surer of itself than the matcher, for the same share of errors
 
 
@@ -22,6 +24,7 @@ class Guide:
 
     def __init__(self, settings: LabelSettings, offset_px: float, guidenet: Path = GUIDENET) -> None:
         self._kind, self._offset_px = settings.guide, offset_px
+        self._least_confidence = 0 if guidenet == GUIDENET else _TUNED_CONFIDENCE
         if settings.guide not in GUIDES:
             self._network = StereoNetwork(settings.guide, settings.guide_input)
         elif settings.guide != MATCHER:
@@ -49,7 +52,10 @@ class Guide:
         if self._kind == MATCHER:
             return by_matcher()
         learned = self._network.match(left, right, nearest + _MARGIN_PX / 2, lowest)
-        learned = Match(learned.disparity, learned.confidence**_CERTAINTY)
+        sure = learned.confidence >= self._least_confidence
+        learned = Match(
+            np.where(sure, learned.disparity, np.float32(np.nan)), sure * learned.confidence**_CERTAINTY
+        )
         return learned if self._kind == NETWORK else _together(by_matcher(), learned)
 
 

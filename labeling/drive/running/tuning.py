@@ -16,7 +16,7 @@ from labeling.learning.shipped import GUIDENET
 from rig.recordings.recording import Recording
 
 _MOST_FRAMES = 200
-_STEPS_A_FRAME, _FEWEST_STEPS = 20, 100
+_STEPS_A_FRAME, _FEWEST_STEPS = 50, 400
 
 
 def tuned_guide(work: Sequence[tuple[Assignment, Recording]], progress: Progress) -> Path:
@@ -30,7 +30,8 @@ def tuned_guide(work: Sequence[tuple[Assignment, Recording]], progress: Progress
         _label_samples(work, scratch / "primary", progress)
     if not (frames := json.loads(manifest.read_bytes())["frames"]):
         return GUIDENET
-    training = TrainingSettings(max(_STEPS_A_FRAME * frames, _FEWEST_STEPS), settings.tuning_minutes)
+    steps = max(_STEPS_A_FRAME * frames, _FEWEST_STEPS)
+    training = TrainingSettings(steps, settings.tuning_minutes, 2, (384, 160))
     # A kill during the first checkpoint leaves a draft and nothing to go on from.
     afresh = not (scratch / "network" / CHECKPOINT).exists()
     trained = train(scratch / "network", [scratch / "primary"], training, overwrite=afresh, progress=progress)

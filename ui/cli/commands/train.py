@@ -35,7 +35,7 @@ def train(
         str, typer.Option(metavar="adamw|paper", help="paper: SGD on the L1 loss alone, from a rate of 0.01.")
     ] = "adamw",
     learning_rate: Annotated[
-        float | None, typer.Option(metavar="RATE", help="Default: 0.001 from scratch, and else 0.0001.")
+        float | None, typer.Option(metavar="RATE", help="Default: 0.001 from scratch, and else 0.0004.")
     ] = None,
     reuse: Annotated[int, typer.Option(metavar="N", help="Use each batch N times, to keep a GPU busy.")] = 1,
     seed: Annotated[int, typer.Option(metavar="N")] = 0,
