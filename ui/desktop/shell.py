@@ -40,7 +40,9 @@ class Shell:
             )
             self.notice.tell(text, "failure")
 
-    def run[Result](self, title: str, work: Callable[[Progress], Result], done: Callable[[Result], object]) -> None:
+    def run[Result](
+        self, title: str, work: Callable[[Progress], Result], done: Callable[[Result], object]
+    ) -> None:
         """With a progress bar and Cancel."""
 
         def end(receiver: Callable[[Result], object], value: Result) -> None:
