@@ -26,7 +26,7 @@ SCALINGS = {
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
 _PROVIDERS = "CUDAExecutionProvider", "CPUExecutionProvider"
 _GREY = np.array([[0.299, 0.587, 0.114]], np.float32)
-_STRIDE = 32  # of the coarsest features in RAFT-Stereo and its descendants
+STRIDE = 32  # of the coarsest features in RAFT-Stereo and its descendants
 _SLACK_PX = 1  # a network gives the sky as slightly below zero
 
 
@@ -52,7 +52,7 @@ class ImageNetwork:
         """
         sides = list(zip(self._fixed_size, size, strict=True))
         height, width = (fixed or own for fixed, own in sides)
-        padding = [0 if fixed else -own % _STRIDE for fixed, own in sides]
+        padding = [0 if fixed else -own % STRIDE for fixed, own in sides]
         outputs = self._run([self._tensor(image, height, width, padding) for image in images])
         return outputs, (height, width), (height + padding[0], width + padding[1])
 

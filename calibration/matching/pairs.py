@@ -23,15 +23,21 @@ class Match:
     """0 to 1, and 0 if unknown or only guessed. It ranks pixels, and is no probability."""
 
     def enlarged(self, shape: tuple[int, ...]) -> Match:
-        """For a larger left image. The nearest neighbour invents no depth between two surfaces."""
-        height, width = shape[:2]
-        if self.disparity.shape == (height, width):
-            return self
-        disparity, confidence = (
-            np.asarray(cv2.resize(part, (width, height), interpolation=cv2.INTER_NEAREST_EXACT), np.float32)
-            for part in (self.disparity * (width / self.disparity.shape[1]), self.confidence)
-        )
-        return Match(disparity, confidence)
+        """For a larger left image."""
+        return Match(enlarged_disparity(self.disparity, shape), _enlarged(self.confidence, shape))
+
+
+def enlarged_disparity(disparity: Floats32, shape: tuple[int, ...]) -> Floats32:
+    """In pixels of an image of that shape. The nearest neighbour invents no depth between two surfaces."""
+    if disparity.shape == shape[:2]:
+        return disparity
+    return _enlarged(disparity * (shape[1] / disparity.shape[1]), shape)
+
+
+def _enlarged(values: Floats32, shape: tuple[int, ...]) -> Floats32:
+    if values.shape == shape[:2]:
+        return values
+    return np.asarray(cv2.resize(values, shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT), np.float32)
 
 
 def at_one_size(left: Pixels, right: Pixels) -> tuple[Pixels, Pixels]:

@@ -7,13 +7,12 @@ from os import PathLike
 import cv2
 import numpy as np
 
-from calibration.matching.network import StereoNetwork
+from calibration.matching.network import STRIDE, StereoNetwork
 from calibration.matching.pairs import SMALLEST_SIDE_PX, Match, at_one_size, check_range, reduced
 from foundation.arrays import Floats32, Pixels
 from labeling.learning.shipped import GUIDENET, GUIDENET_LARGEST_PX
 
 _WIDEST_UNTOLD_PX = 1300  # with no range given, disparities reach a seventh of the width
-_STRIDE = 32
 _MOST_PRODUCTS = 16e9  # height x width x width, at which the correlation layer takes a gigabyte
 
 
@@ -48,7 +47,7 @@ class GuideNetwork(StereoNetwork):
     def match_still_scene(self, pairs: Sequence[tuple[Pixels, Pixels]]) -> Floats32:
         """Each pair's disparity, from the mean of all pairs' correlation volumes. They must fit the range."""
         height, width = pairs[0][0].shape[:2]
-        padding = [-height % _STRIDE, -width % _STRIDE]
+        padding = [-height % STRIDE, -width % STRIDE]
         views = [
             np.vstack([self._tensor(pair[side], height, width, padding) for pair in pairs]) for side in (0, 1)
         ]

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from foundation.errors import Cancelled, InputError, Refusal
 from foundation.progress import Progress
 from labeling.learning.settings import CHECKPOINT, STARTS, TrainingSettings
-from labeling.learning.storing import damaged_checkpoint, load_checkpoint, save_checkpoint
+from labeling.learning.storing import damaged_checkpoint, load_checkpoint, load_onnx, save_checkpoint
 
 _POWER, _MOMENTUM, _WEIGHT_DECAY = 0.9, 0.9, 1e-4  # the paper's
 _WARM_UP = 0.02
@@ -37,6 +37,16 @@ class History:
 
 def device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def starting_network[Network: nn.Module](
+    kind: type[Network], shipped: Path, settings: TrainingSettings
+) -> Network:
+    torch.manual_seed(settings.seed)
+    network = kind()
+    if settings.start != "scratch":
+        load_onnx(network, shipped if settings.start == "shipped" else Path(settings.start))
+    return network
 
 
 def fit(

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from calibration.matching.network import StereoNetwork
-from calibration.matching.pairs import Match, eight_bits
+from calibration.matching.pairs import eight_bits, enlarged_disparity
 from foundation.arrays import Floats32, Pixels
 from foundation.progress import Progress
 from labeling.learning.inference import GuideNetwork
@@ -46,9 +46,9 @@ def estimate_by_network(
             yield pair
 
     def enlarged(small: Estimate, total: Floats32) -> Estimate:
-        sigma = Match(np.sqrt(small.variance), small.variance).enlarged(total.shape).disparity
+        sigma = enlarged_disparity(np.sqrt(small.variance), total.shape)
         if not settings.sharpen:
-            return Estimate(Match(small.disparity, small.variance).enlarged(total.shape).disparity, sigma**2)
+            return Estimate(enlarged_disparity(small.disparity, total.shape), sigma**2)
         picture = cv2.convertScaleAbs(total, alpha=1 / len(source.textured))
         return Estimate(
             sharpen(small.disparity, picture, settings.fitting_steps, progress=progress), sigma**2

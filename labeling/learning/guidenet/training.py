@@ -18,10 +18,10 @@ from foundation.progress import Progress
 from labeling.learning.guidenet.batches import Batch, Batches, recoloured
 from labeling.learning.guidenet.losses import losses
 from labeling.learning.guidenet.model import GuideNet
-from labeling.learning.loop import History, device, fit
+from labeling.learning.loop import History, device, fit, starting_network
 from labeling.learning.settings import TrainingSettings
 from labeling.learning.shipped import GUIDENET
-from labeling.learning.storing import export_onnx, load_onnx
+from labeling.learning.storing import export_onnx
 
 if TYPE_CHECKING:
     from labeling.datasets.dataset import Frame
@@ -40,11 +40,7 @@ class Exported(nn.Module):
 
 
 def starting_guidenet(settings: TrainingSettings) -> Exported:
-    torch.manual_seed(settings.seed)
-    network = Exported()
-    if settings.start != "scratch":
-        load_onnx(network, GUIDENET if settings.start == "shipped" else Path(settings.start))
-    return network
+    return starting_network(Exported, GUIDENET, settings)
 
 
 def train_guidenet(

@@ -12,12 +12,12 @@ from torch import Tensor
 from foundation.arrays import Floats32, Pixels
 from foundation.progress import Progress
 from labeling.learning.generated.scenes import generated_sample
-from labeling.learning.loop import History, fit
+from labeling.learning.loop import History, fit, starting_network
 from labeling.learning.settings import TrainingSettings
 from labeling.learning.sharpening.model import Sharpener, likelier_mode, log_density
 from labeling.learning.sharpening.surroundings import INPUTS, Surroundings
 from labeling.learning.shipped import SHARPENER
-from labeling.learning.storing import export_onnx, load_onnx
+from labeling.learning.storing import export_onnx
 
 _PIXELS_A_STEP, _PIXELS_A_SCENE, _PIXELS_TO_FIT = 2048, 4096, 200_000
 _SCENES_IN_USE = 64
@@ -25,11 +25,7 @@ _Examples = tuple[Floats32, Floats32]
 
 
 def starting_sharpener(settings: TrainingSettings) -> Sharpener:
-    torch.manual_seed(settings.seed)
-    network = Sharpener()
-    if settings.start != "scratch":
-        load_onnx(network, SHARPENER if settings.start == "shipped" else Path(settings.start))
-    return network
+    return starting_network(Sharpener, SHARPENER, settings)
 
 
 def train_sharpener(settings: TrainingSettings, out: Path, progress: Progress) -> History:
