@@ -1,5 +1,6 @@
 """What every matcher takes and gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -25,6 +26,12 @@ class Match:
     def enlarged(self, shape: tuple[int, ...]) -> Match:
         """For a larger left image."""
         return Match(enlarged_disparity(self.disparity, shape), _enlarged(self.confidence, shape))
+
+
+def right_view(matcher: Callable[[Pixels, Pixels], Match], left: Pixels, right: Pixels) -> Match:
+    """The maps of the right image. In a mirror, the right camera is the left one."""
+    mirrored = matcher(cv2.flip(right, 1), cv2.flip(left, 1))
+    return Match(mirrored.disparity[:, ::-1].copy(), mirrored.confidence[:, ::-1].copy())
 
 
 def enlarged_disparity(disparity: Floats32, shape: tuple[int, ...]) -> Floats32:

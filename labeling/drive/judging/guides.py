@@ -1,11 +1,12 @@
 """The dense estimate against which points are checked: our matcher's, GuideNet's, or a user's network's."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from calibration.matching.network import StereoNetwork
-from calibration.matching.pairs import SMALLEST_SIDE_PX, Match
+from calibration.matching.pairs import SMALLEST_SIDE_PX, Match, right_view
 from calibration.matching.stereo import match
 from foundation.arrays import Floats32, Pixels
 from labeling.drive.settings import GUIDES, MATCHER, NETWORK, LabelSettings
@@ -32,9 +33,8 @@ class Guide:
 
     def __call__(self, left: Pixels, right: Pixels, candidates: Floats32, side: int) -> Match:
         """For the left image, or with `side` 1 the right one. It may be unknown where there are no candidates."""
-        if side:  # in a mirror, the right camera is the left one
-            mirrored = self(right[:, ::-1].copy(), left[:, ::-1].copy(), candidates, 0)
-            return Match(mirrored.disparity[:, ::-1].copy(), mirrored.confidence[:, ::-1].copy())
+        if side:
+            return right_view(partial(self, candidates=candidates, side=0), left, right)
         nearest, lowest = candidates.max(axis=1), -self._offset_px
         if self._kind not in GUIDES:
             found = self._network.match(left, right, None, lowest)
