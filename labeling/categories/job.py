@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foundation.arrays import Bytes, Integers, Pixels
+from foundation.cores import each_with_progress
 from foundation.errors import Refusal
 from foundation.progress import Progress, no_progress
 from labeling.categories.boxes.detections import Box
@@ -25,7 +26,6 @@ from labeling.datasets.dataset import Frame
 from labeling.datasets.opening import find_datasets
 from labeling.evaluation.predictions.pairing import counted, some
 from labeling.evaluation.predictions.reading import resized
-from rig.jobs.cores import on_all_cores
 from rig.sources.images.png import encode_png
 
 _SAMPLED_FRAMES = 8
@@ -91,7 +91,7 @@ def label_categories(
             return _described(categories, outcomes, image, boxes, key in samples)
 
         pixels, outcomes, grounds, pictures = np.zeros(256, int), Counter[str](), [], []
-        for each in on_all_cores(label, keys, "Labelling categories", progress):
+        for each in each_with_progress(label, keys, "Labelling categories", progress):
             pixels, outcomes = pixels + each.pixels, outcomes + each.outcomes
             grounds.append(each.ground_ahead)
             pictures += [] if each.picture is None else [each.picture]

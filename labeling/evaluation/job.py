@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from foundation.cores import each_with_progress
 from foundation.errors import InputError
 from foundation.progress import Progress, no_progress
 from labeling.evaluation.plans import Plan, make_plans
@@ -17,7 +18,6 @@ from labeling.evaluation.scoring import metrics
 from labeling.evaluation.scoring.tally import Tally, Truth, depth_sums, tally
 from labeling.evaluation.settings import EvaluationSettings
 from labeling.evaluation.truth import TruthReader, quartered
-from rig.jobs.cores import on_all_cores
 
 Location = str | os.PathLike[str]
 _ON_THE_ROAD = ("stereorig", "kitti2012", "kitti2015", "drivingstereo")
@@ -107,7 +107,7 @@ def _score(
     def work(position: int) -> _Outcome:
         return _score_frame(plan, position, reader, settings)
 
-    outcomes = on_all_cores(work, range(len(dataset.frames)), f"Scoring {dataset.subset}", progress)
+    outcomes = each_with_progress(work, range(len(dataset.frames)), f"Scoring {dataset.subset}", progress)
     for position, outcome in enumerate(outcomes):
         if len(problems := problems + outcome.problems) >= MOST_NAMED:
             break

@@ -12,13 +12,13 @@ from calibration.calibration import Calibration, Rectification, RectifiedView
 from calibration.matching.pairs import LARGEST_SIDE_PX, MOST_PIXELS, SMALLEST_SIDE_PX
 from calibration.rectification import Framing, Warp, rectification_of
 from foundation.arrays import Pixels
+from foundation.cores import each_with_progress
 from foundation.errors import InputError, Refusal, StereorigError
 from foundation.progress import Progress
 from labeling.datasets.writing.labels import as_folder_name, check_folder_name, check_pair
 from labeling.scene.matching.brightness import Words, rectified_brightness
 from labeling.scene.matching.signatures import room_for
 from labeling.scene.settings import MOST_PAIRS
-from rig.jobs.cores import on_all_cores
 from rig.recordings.calibrations import calibration_for, checked_picture
 from rig.recordings.pixels import to_colour
 from rig.recordings.recording import MISSING, FrameSet, Recording
@@ -74,7 +74,8 @@ class Reader:
             return picture
 
         self._take(
-            view.camera, on_all_cores(read, range(len(stack)), f"Reading '{view.camera}'", self._progress)
+            view.camera,
+            each_with_progress(read, range(len(stack)), f"Reading '{view.camera}'", self._progress),
         )
         return stack
 
@@ -139,6 +140,8 @@ def scene_source(
             f"2 to {MOST_PAIRS}. {advice}."
         )
     notes += shots.problems
+    if shots.is_capture and not shots.finished:
+        notes.append("The capture was cut off, so nothing checked that the scene kept still during its textures.")
     if wanted != textured:
         notes.append(f"Frame sets that lack an image were left out: {len(wanted) - len(textured)}.")
     if not shots.passive:

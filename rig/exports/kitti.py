@@ -9,6 +9,7 @@ from calibration.calibration import Calibration, Mount
 from calibration.formats.tools.kitti.names import IMU_TO_VELO, VELO_TO_CAM
 from calibration.formats.tools.kitti.writing import KittiCamera, kitti_texts
 from foundation.arrays import Floats, Integers
+from foundation.cores import each_with_progress
 from foundation.errors import InputError
 from foundation.outputs import check_output, new_folder
 from foundation.progress import Progress, no_progress
@@ -17,7 +18,6 @@ from rig.exports.kitti_parts.cameras import Place, place_cameras
 from rig.exports.kitti_parts.navigation import sample_at
 from rig.exports.kitti_parts.scans import kitti_rows
 from rig.exports.result import ExportResult
-from rig.jobs.cores import on_all_cores
 from rig.recordings.calibrations import calibration_for
 from rig.recordings.damage import despite_damage
 from rig.recordings.navigation import NavigationStream
@@ -140,7 +140,7 @@ def _write_frames(plan: _Plan, drive: Path, progress: Progress) -> None:
             rows = kitti_rows(frame.scans[plan.lidar])
             _new(drive / layout.SCAN_FOLDER / f"data/{number:010d}.bin").write_bytes(rows.tobytes())
 
-    list(on_all_cores(write, range(len(plan.positions)), "Exporting", progress))
+    list(each_with_progress(write, range(len(plan.positions)), "Exporting", progress))
 
 
 def _write_stamps(plan: _Plan, drive: Path) -> None:

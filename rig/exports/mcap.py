@@ -10,12 +10,12 @@ import yaml
 
 from calibration.calibration import Calibration
 from calibration.files import calibration_to_json
+from foundation.cores import each_with_progress
 from foundation.outputs import check_output, new_file, new_folder
 from foundation.progress import Progress, no_progress
 from rig.exports.mcap_parts import messages
 from rig.exports.mcap_parts.plan import WORLD, Plan
 from rig.exports.result import ExportResult
-from rig.jobs.cores import on_all_cores
 from rig.mcap.bag_metadata import METADATA_FILE, BagFile, bag_metadata
 from rig.mcap.messages import IMAGE, encode_image, schema
 from rig.mcap.records import Message
@@ -108,7 +108,9 @@ def _images_and_scans(plan: Plan, writer: McapWriter, progress: Progress) -> Ite
         (int(plan.streams[name].times_ns[i]), name, int(i)) for name in plan.items for i in plan.items[name]
     ]
     items.sort(key=lambda item: item[0])
-    encoded = on_all_cores(lambda item: encoders[item[1]](item[0], item[2]), items, "Exporting", progress)
+    encoded = each_with_progress(
+        lambda item: encoders[item[1]](item[0], item[2]), items, "Exporting", progress
+    )
     return chain.from_iterable(encoded)
 
 

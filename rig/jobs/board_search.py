@@ -9,9 +9,9 @@ import numpy as np
 from calibration.boards.boards import Board
 from calibration.boards.detection import Detection, detect_boards
 from calibration.solving.views import Shot, Views, blur_px, fixes_a_pose, frames_of, seen_by
+from foundation.cores import each_with_progress
 from foundation.errors import InputError, Refusal
 from foundation.progress import Progress
-from rig.jobs.cores import on_all_cores
 from rig.recordings.recording import MISSING, Recording
 from rig.recordings.selection import check_cameras, select_frames
 
@@ -67,7 +67,7 @@ def search_for_board(
     views: Views = {}
     blurs_px = {}
     sizes_px: dict[str, tuple[int, int]] = {}
-    looks = on_all_cores(look, images, "Finding the board", progress)
+    looks = each_with_progress(look, images, "Finding the board", progress)
     for (position, name), (size, sheets) in zip(images, looks, strict=True):
         frame = recording[position].number
         if sizes_px.setdefault(name, size) != size:

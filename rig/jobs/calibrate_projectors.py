@@ -16,12 +16,12 @@ from calibration.solving.trust.checks import LEAST_VIEWS
 from calibration.solving.views import Shot, Views, fixes_a_pose, seen_by
 from drivers.projector.patterns import gray_codes
 from foundation.arrays import Pixels
+from foundation.cores import each_with_progress
 from foundation.errors import InputError, Refusal
 from foundation.names import check_sensor_name
 from foundation.progress import Progress, no_progress
 from rig.jobs.board_search import BoardSearch, search_for_board
 from rig.jobs.calibrate_cameras import CalibratedCameras, conclude, known_cameras
-from rig.jobs.cores import on_all_cores
 from rig.recordings.calibrations import calibration_for
 from rig.recordings.recording import Recording
 from rig.recordings.scenes import CodedPose, scene_shots
@@ -102,7 +102,7 @@ def _with_projectors(
         return views
 
     views: Views = {}
-    for found in on_all_cores(decode, poses, "Decoding", progress):
+    for found in each_with_progress(decode, poses, "Decoding", progress):
         for shot, seen in found.items():
             views[shot] = seen | views.get(shot, {})
     sizes_px = {pose.projector: pose.size_px for pose in poses}

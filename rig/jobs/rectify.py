@@ -9,10 +9,10 @@ from pathlib import Path
 from calibration.calibration import Calibration, Rectification, RectifiedView
 from calibration.files import save_calibration
 from calibration.rectification import Framing, Warp, rectification_of, rectified_calibration
+from foundation.cores import each_with_progress
 from foundation.errors import InputError
 from foundation.outputs import new_folder
 from foundation.progress import Progress, no_progress
-from rig.jobs.cores import on_all_cores
 from rig.recordings.calibrations import calibration_for, checked_picture
 from rig.recordings.damage import despite_damage
 from rig.recordings.recording import MISSING, Recording
@@ -72,7 +72,7 @@ def rectify(
         )  # before the map is made
         return Warp(calibration, view)
 
-    warps = dict(zip(names, on_all_cores(warp_of, rectification.views, "", no_progress), strict=True))
+    warps = dict(zip(names, each_with_progress(warp_of, rectification.views, "", no_progress), strict=True))
     warped = any(warp.changes_pixels for warp in warps.values())
     result = rectified_calibration(calibration, rectification)
 
@@ -87,7 +87,7 @@ def rectify(
 
         for name in names:
             (draft / name).mkdir()
-        written = list(on_all_cores(write, positions, "Rectifying", progress))
+        written = list(each_with_progress(write, positions, "Rectifying", progress))
         save_calibration(result, draft / _CALIBRATION_FILE)
         if warped:
             others = (each for each in calibration.rectifications if set(each.pair) != set(names))

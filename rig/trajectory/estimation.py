@@ -11,11 +11,11 @@ import numpy as np
 
 from calibration.calibration import Calibration
 from foundation.arrays import Floats, Integers
+from foundation.cores import each_with_progress
 from foundation.errors import DamagedItem, InputError
 from foundation.outputs import new_file
 from foundation.progress import Progress, no_progress
 from foundation.timescales import MILLISECOND, SECOND
-from rig.jobs.cores import on_all_cores
 from rig.recordings.recording import Recording
 from rig.recordings.streams import LidarStream
 from rig.trajectory.inertial import Inertial
@@ -68,7 +68,7 @@ def estimate_trajectory(
     if indices is not None:
         stretches = _needed(stretches, recording.table.times_ns[np.asarray(indices, np.int64)])
     pieces = list(
-        on_all_cores(
+        each_with_progress(
             lambda each: _piece(stream, each, inertial, cache), stretches, "Registering scans", progress
         )
     )

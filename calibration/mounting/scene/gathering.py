@@ -12,10 +12,12 @@ from calibration.mounting.scene.evidence import Pair, SceneEvidence
 from calibration.mounting.scene.matches import DepthMatches, EdgeMatches, Matches
 from calibration.mounting.scene.measuring.edges import Jumps, jumps_of, matched_edges
 from calibration.mounting.scene.measuring.pairs import LEAST_MATCHES, Look, MeasuredPair, evenly
-from calibration.mounting.scene.measuring.shots import Shot, Spread, one_by_one
+from calibration.mounting.scene.measuring.shots import Shot
 from calibration.mounting.scene.measuring.surfaces import Surfaces
 from calibration.mounting.scene.measuring.traffic import Traffic
 from calibration.mounting.scene.placing.alignment import PLAUSIBLE, Scans, align, upright_agreement
+from foundation.cores import each_with_progress
+from foundation.progress import Progress
 
 _EDGE_REACH_RAD = np.radians(0.5)
 _LEAST_EDGES = 6  # of a kind, in a frame set
@@ -40,10 +42,10 @@ def gather_evidence(
     pairs: Sequence[Pair],
     lidar: str | None,
     rounds: Rounds,
-    spread: Spread = one_by_one,
+    progress: Progress,
 ) -> SceneEvidence:
     """Each pair after the first adds one camera, its second. `given` need not have the LiDAR."""
-    main = MeasuredPair(given, pairs[0], shots, lidar is not None, spread)
+    main = MeasuredPair(given, pairs[0], shots, lidar is not None, progress)
     evidence = SceneEvidence(
         main.straight,
         lidar,
@@ -51,19 +53,19 @@ def gather_evidence(
         main.working.focal_px,
         {main.pair: _enough((e.view, e.rows) for e in main.looks)},
     )
-    scans = Scans(main, lidar or "", spread)
+    scans = Scans(main, lidar or "", progress)
     stills: dict[int, _Still] = {}
     if lidar and (alignment := align(main, scans, main.straight, lidar, rounds.guesses)):
         evidence = replace(evidence, agreement=alignment.agreement, searched=alignment.searched)
         if alignment.agreement >= _HOPELESS:
             start = replace(evidence, near=alignment.calibration)
-            stills = _stills(main, scans, start.near, lidar, spread)
-            settled = _settled(start, main, stills, rounds, spread)
+            stills = _stills(main, scans, start.near, lidar, progress)
+            settled = _settled(start, main, stills, rounds, progress)
             looks = main.deep_looks
             agreement = upright_agreement(main, looks, scans.of(settled.near, looks), settled.near, lidar)
             evidence = replace(settled if agreement >= PLAUSIBLE else evidence, agreement=agreement)
     for pair in pairs[1:]:
-        evidence = _with_further(evidence, given, pair, stills, spread)
+        evidence = _with_further(evidence, given, pair, stills, progress)
     return evidence
 
 
@@ -76,7 +78,7 @@ class _Still:
 
 
 def _stills(
-    main: MeasuredPair, scans: Scans, at: Calibration, lidar: str, spread: Spread
+    main: MeasuredPair, scans: Scans, at: Calibration, lidar: str, progress: Progress
 ) -> dict[int, _Still]:
     looks, ahead = main.deep_looks, at.T(lidar, main.pair[0])[:3, 2]
 
@@ -86,20 +88,28 @@ def _stills(
         jumps = jumps_of(look.shot, ahead, scans.within_rad, traffic)
         return look.view, _Still(surfaces[~traffic.moved(surfaces.centres)], jumps)
 
-    return dict(spread(still, list(zip(looks, scans.of(at, looks), strict=True)), "Setting traffic aside"))
+    return dict(
+        each_with_progress(
+            still, list(zip(looks, scans.of(at, looks), strict=True)), "Setting traffic aside", progress
+        )
+    )
 
 
 def _settled(
-    evidence: SceneEvidence, main: MeasuredPair, stills: Mapping[int, _Still], rounds: Rounds, spread: Spread
+    evidence: SceneEvidence,
+    main: MeasuredPair,
+    stills: Mapping[int, _Still],
+    rounds: Rounds,
+    progress: Progress,
 ) -> SceneEvidence:
     lidar = evidence.lidar or ""
     for count in range(rounds.most):
         at = evidence.near
-        evidence = replace(evidence, depths={main.pair: _depths(main, stills, at, lidar, spread)})
+        evidence = replace(evidence, depths={main.pair: _depths(main, stills, at, lidar, progress)})
         if not evidence.placed_lidar:
             break
         if count:  # one edge looks like the next, so they wait until depth has had its say
-            evidence = replace(evidence, edges=_edges(main, stills, at, lidar, spread))
+            evidence = replace(evidence, edges=_edges(main, stills, at, lidar, progress))
         evidence = replace(evidence, near=evidence.solve(at).calibration)
         if count and Change.between(at, evidence.near, lidar).angle_deg < rounds.settled_deg:
             break
@@ -107,7 +117,7 @@ def _settled(
 
 
 def _with_further(
-    evidence: SceneEvidence, given: Calibration, pair: Pair, stills: Mapping[int, _Still], spread: Spread
+    evidence: SceneEvidence, given: Calibration, pair: Pair, stills: Mapping[int, _Still], progress: Progress
 ) -> SceneEvidence:
     """The camera starts at its given place beside its partner, wherever that has been turned to."""
     (partner, name), near, lidar = pair, evidence.near, evidence.placed_lidar
@@ -115,26 +125,26 @@ def _with_further(
     near = replace(near, sensors={**near.sensors, name: camera})
     chosen = evenly([view for view in evidence.views if name in evidence.shots[view].images], _FURTHER_SHOTS)
     few = [shot if view in chosen else replace(shot, images={}) for view, shot in enumerate(evidence.shots)]
-    measured = MeasuredPair(near, pair, few, lidar is not None, spread, turning=[name])
+    measured = MeasuredPair(near, pair, few, lidar is not None, progress, turning=[name])
     near, depths, looks = measured.straight, dict(evidence.depths), measured.deep_looks
     if lidar and looks:
         near = measured.yawed(near, lidar, looks, [stills[look.view].surfaces for look in looks])
-        depths[pair] = _depths(measured, stills, near, lidar, spread)
+        depths[pair] = _depths(measured, stills, near, lidar, progress)
     rows = {**evidence.rows, pair: _enough((look.view, look.rows) for look in measured.looks)}
     return replace(evidence, near=near, rows=rows, depths=depths if rows[pair] else evidence.depths)
 
 
 def _depths(
-    measured: MeasuredPair, stills: Mapping[int, _Still], at: Calibration, lidar: str, spread: Spread
+    measured: MeasuredPair, stills: Mapping[int, _Still], at: Calibration, lidar: str, progress: Progress
 ) -> dict[int, DepthMatches]:
     def match(look: Look) -> tuple[int, DepthMatches]:
         return look.view, measured.depths(at, lidar, look, stills[look.view].surfaces)
 
-    return _enough(spread(match, measured.deep_looks, "Comparing depths"))
+    return _enough(each_with_progress(match, measured.deep_looks, "Comparing depths", progress))
 
 
 def _edges(
-    main: MeasuredPair, stills: Mapping[int, _Still], at: Calibration, lidar: str, spread: Spread
+    main: MeasuredPair, stills: Mapping[int, _Still], at: Calibration, lidar: str, progress: Progress
 ) -> dict[tuple[str, bool], dict[int, EdgeMatches]]:
     def match(each: tuple[Look, Jumps]) -> tuple[int, dict[str, EdgeMatches]]:
         look, jumps = each
@@ -143,7 +153,7 @@ def _edges(
         }
 
     edged = [(look, jumps) for look in main.deep_looks if (jumps := stills[look.view].jumps)]
-    found = list(spread(match, edged, "Comparing edges"))
+    found = list(each_with_progress(match, edged, "Comparing edges", progress))
     return {
         (name, outline): _enough(
             ((view, each[name].only(each[name].swelling.any(axis=1) == outline)) for view, each in found),

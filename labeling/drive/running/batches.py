@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from foundation.cores import each_with_progress
 from foundation.progress import Progress, no_progress
 from labeling.datasets.writing.drives import DriveWriter
 from labeling.drive.frames import FrameLabeller
@@ -11,7 +12,6 @@ from labeling.drive.judging.skipping import Skipped, unusable
 from labeling.drive.settings import LabelSettings
 from labeling.drive.sources import Sensors
 from labeling.learning.shipped import GUIDENET
-from rig.jobs.cores import on_all_cores
 from rig.recordings.recording import Recording
 
 
@@ -47,5 +47,5 @@ def label_frames(
         else:
             writer.write(drive, number, labels.frame, labels.facts, labels.stages)
 
-    for _ in on_all_cores(label, numbers, f"Labelling {drive}", progress):
+    for _ in each_with_progress(label, numbers, f"Labelling {drive}", progress):
         pass

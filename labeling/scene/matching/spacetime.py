@@ -7,6 +7,7 @@ import numpy as np
 
 from calibration.matching.semiglobal.speckles import drop_speckles
 from foundation.arrays import Floats32
+from foundation.cores import each_with_progress
 from foundation.progress import Progress, no_progress
 from labeling.scene.finishing.cleaning import agrees_with
 from labeling.scene.matching.descent import descend, match_leftovers
@@ -14,7 +15,6 @@ from labeling.scene.matching.estimates import Estimate, Estimates, strips
 from labeling.scene.matching.refinement import refine
 from labeling.scene.matching.signatures import Level
 from labeling.scene.matching.volume import search_everywhere
-from rig.jobs.cores import on_all_cores
 
 _SPECKLE = 12
 _ROW_TILES = 8
@@ -84,7 +84,7 @@ def _keep_consistent(maps: list[Floats32]) -> None:
 def _refined(own: Level, other: Level, whole: Floats32, stage: str, progress: Progress) -> Estimate:
     found = Estimate(np.empty_like(whole), np.empty_like(whole))
     pieces = strips(len(whole), 128)
-    parts = on_all_cores(partial(refine, own, other, whole), pieces, stage, progress)
+    parts = each_with_progress(partial(refine, own, other, whole), pieces, stage, progress)
     for rows, part in zip(pieces, parts, strict=True):
         found.disparity[rows], found.variance[rows] = part.disparity, part.variance
     return found

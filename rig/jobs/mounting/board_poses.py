@@ -13,11 +13,11 @@ from calibration.mounting.board.poses import Print, boards_seen, check_cameras, 
 from calibration.mounting.board.search import board_evidence
 from calibration.solving.adjustment import Adjusted
 from calibration.solving.views import Shot, Views, choose_views
+from foundation.cores import each_with_progress
 from foundation.errors import InputError, Refusal
 from foundation.progress import Progress, no_progress
 from rig.jobs.board_search import search_for_board
 from rig.jobs.calibrate_cameras import calibrate_cameras
-from rig.jobs.cores import on_all_cores
 from rig.recordings.calibrations import calibration_for
 from rig.recordings.recording import MISSING, Recording
 
@@ -85,7 +85,7 @@ def gather_board_poses(
         points, reflectance = scan.points[kept].astype(float), scan.intensity[kept].astype(float)
         return Rays.of(points, reflectance, scan.rings[kept].astype(np.int64))
 
-    scans = list(on_all_cores(read, list(seen.views), "Reading the scans", progress))
+    scans = list(each_with_progress(read, list(seen.views), "Reading the scans", progress))
     hint = start.mounts[lidar].T_rig_sensor if lidar in start.mounts else None
     evidence = board_evidence(lidar, seen, Print.of(board), scans, hint, progress)
     return BoardPoses(board, start, evidence, scans, camera_fit, notes)

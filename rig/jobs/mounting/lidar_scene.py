@@ -9,14 +9,7 @@ from calibration.mounting.scene.gathering import THOROUGH, gather_evidence
 from calibration.mounting.scene.solution import solve_lidar
 from foundation.errors import InputError
 from foundation.progress import Progress, no_progress
-from rig.jobs.mounting.shots import (
-    cameras_in_both,
-    main_pair,
-    pairs_among,
-    read_shots,
-    sets_with,
-    spread_over_cores,
-)
+from rig.jobs.mounting.shots import cameras_in_both, main_pair, pairs_among, read_shots, sets_with
 from rig.recordings.calibrations import calibration_for
 from rig.recordings.recording import Recording
 from rig.trajectory.estimation import lidar_name
@@ -71,4 +64,4 @@ def gather_scene_evidence(
     pairs = pairs_among(calibration, cameras_in_both(recording, calibration)) if all_cameras else [pair]
     cameras = list(dict.fromkeys(name for each in pairs for name in each))
     shots = read_shots(recording, calibration, cameras, lidar, candidates, _MOST_SHOTS, progress)
-    return gather_evidence(calibration, shots, pairs, lidar, THOROUGH, spread_over_cores(progress))
+    return gather_evidence(calibration, shots, pairs, lidar, THOROUGH, progress)

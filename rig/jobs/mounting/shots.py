@@ -1,9 +1,8 @@
 """Reading the frame sets that a calibration without a board works on, each with the rig's motion."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,12 +10,12 @@ from calibration.calibration import Calibration
 from calibration.mounting.scene.evidence import Pair
 from calibration.mounting.scene.fitting import step_between
 from calibration.mounting.scene.measuring.pairs import evenly
-from calibration.mounting.scene.measuring.shots import Motion, Shot, Spread
+from calibration.mounting.scene.measuring.shots import Motion, Shot
 from foundation.arrays import Floats, Floats32, Pixels
+from foundation.cores import each_with_progress
 from foundation.errors import DamagedItem, InputError
 from foundation.progress import Progress
 from foundation.timescales import MILLISECOND, SECOND
-from rig.jobs.cores import on_all_cores
 from rig.recordings.pixels import to_grey
 from rig.recordings.recording import MISSING, Recording
 from rig.recordings.selection import select_frames
@@ -26,13 +25,6 @@ _AROUND_NS = np.array([-20, 20]) * MILLISECOND  # over which a velocity is taken
 _SIDE_BY_SIDE = np.cos(np.radians(25))
 _NEIGHBOURLY_S = 0.25  # over which a steady motion still lays one scan on another
 _RUN = 4  # frame sets in a row, where only the scans can tell the motion
-
-
-def spread_over_cores(progress: Progress) -> Spread:
-    def spread(work: Callable[[Any], Any], items: Sequence[Any], stage: str) -> Iterable[Any]:
-        return on_all_cores(work, items, stage, progress)
-
-    return spread
 
 
 def main_pair(recording: Recording, calibration: Calibration) -> tuple[str, str] | None:
@@ -96,7 +88,7 @@ def read_shots(
         except DamagedItem:
             return None
 
-    return [shot for shot in on_all_cores(read, indices, "Reading frames", progress) if shot]
+    return [shot for shot in each_with_progress(read, indices, "Reading frames", progress) if shot]
 
 
 def _shot(

@@ -8,7 +8,7 @@ from calibration.mounting.scene.gathering import QUICK, gather_evidence
 from calibration.mounting.scene.judging.verification import Verification, cannot_tell, judge
 from foundation.errors import InputError
 from foundation.progress import Progress, no_progress
-from rig.jobs.mounting.shots import cameras_in_both, pairs_among, read_shots, sets_with, spread_over_cores
+from rig.jobs.mounting.shots import cameras_in_both, pairs_among, read_shots, sets_with
 from rig.recordings.calibrations import calibration_for
 from rig.recordings.recording import Recording
 from rig.recordings.selection import check_cameras
@@ -49,7 +49,7 @@ def verify_calibration(
         notes.append(f"Not verified: {', '.join(unused)}.")
     candidates = sets_with(recording, [*pairs[0], *filter(None, [lidar])], frames)
     shots = read_shots(recording, given, used, lidar, candidates, _MOST_SHOTS, progress)
-    evidence = gather_evidence(given, shots, pairs, lidar, QUICK, spread_over_cores(progress))
+    evidence = gather_evidence(given, shots, pairs, lidar, QUICK, progress)
     verification = judge(evidence, given)
     return replace(verification, notes=[*notes, *verification.notes])
 

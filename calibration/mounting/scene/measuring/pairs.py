@@ -11,11 +11,13 @@ from calibration.mounting.scene.fitting import HELD, TURNS, fit_sensors, step_be
 from calibration.mounting.scene.matches import DepthMatches, RowMatches
 from calibration.mounting.scene.measuring.corners import matched_corners
 from calibration.mounting.scene.measuring.disparities import PatchMatcher, rough_at, rough_disparity
-from calibration.mounting.scene.measuring.shots import Shot, Spread
+from calibration.mounting.scene.measuring.shots import Shot
 from calibration.mounting.scene.measuring.surfaces import Surfaces
 from calibration.mounting.scene.measuring.views import WORKING_PIXELS, WorkingPair, detail
 from calibration.mounting.scene.observations import RowAgreement, nearness
 from foundation.arrays import Floats, Floats32
+from foundation.cores import each_with_progress
+from foundation.progress import Progress
 
 LEAST_MATCHES = 25  # in a frame set
 _FIRST_LOOKS = 3
@@ -45,16 +47,16 @@ class MeasuredPair:
         pair: tuple[str, str],
         shots: Sequence[Shot],
         dense: bool,
-        spread: Spread,
+        progress: Progress,
         turning: Sequence[str] = (),
     ) -> None:
         """`straight` is `given` with one of the pair turned until their rows agree, so that they can be matched."""
         self.pair = pair
         both = [(view, shot) for view, shot in enumerate(shots) if set(pair) <= shot.images.keys()]
-        self.straight = _straightened(given, pair, evenly(both, _FIRST_LOOKS), turning or pair, spread)
+        self.straight = _straightened(given, pair, evenly(both, _FIRST_LOOKS), turning or pair, progress)
         self.working = working = WorkingPair(self.straight, pair)
         self.looks: list[Look] = list(
-            spread(lambda each: _look(working, each, dense), both, "Matching images")
+            each_with_progress(lambda each: _look(working, each, dense), both, "Matching images", progress)
         )
 
     @property
@@ -193,10 +195,14 @@ def _straightened(
     pair: tuple[str, str],
     shots: Sequence[tuple[int, Shot]],
     turning: Sequence[str],
-    spread: Spread,
+    progress: Progress,
 ) -> Calibration:
     working = WorkingPair(given, pair, WORKING_PIXELS // 3)
-    rows = _rows(given, pair, list(spread(lambda each: _look(working, each, False), shots, "Comparing rows")))
+    rows = _rows(
+        given,
+        pair,
+        list(each_with_progress(lambda each: _look(working, each, False), shots, "Comparing rows", progress)),
+    )
     if rows is None:
         return given
     fits = {name: fit_sensors(given, [rows], {name: TURNS}) for name in turning}

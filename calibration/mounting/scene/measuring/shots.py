@@ -1,21 +1,13 @@
 """What one frame set gives to the scene's solvers."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from calibration.calibration import Calibration
 from foundation.arrays import Floats, Floats32, Pixels
-
-Spread = Callable[[Callable[[Any], Any], Sequence[Any], str], Iterable[Any]]
-"""Does some work for each item, in order, under the name of a stage. A job's uses every core, and can cancel."""
-
-
-def one_by_one(work: Callable[[Any], Any], items: Sequence[Any], stage: str) -> Iterable[Any]:
-    return map(work, items)
 
 
 @dataclass(frozen=True, eq=False)

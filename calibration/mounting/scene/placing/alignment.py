@@ -13,11 +13,12 @@ from calibration.geometry import transform_points
 from calibration.mounting.scene.fitting import HELD, MOVES, TURNS, fit_sensors
 from calibration.mounting.scene.matches import DepthMatches
 from calibration.mounting.scene.measuring.pairs import Look, MeasuredPair, evenly
-from calibration.mounting.scene.measuring.shots import Spread
 from calibration.mounting.scene.measuring.surfaces import Surfaces, surfaces_of
 from calibration.mounting.scene.observations import DepthAgreement
 from calibration.mounting.scene.placing.first_guess import guesses
 from foundation.arrays import Floats
+from foundation.cores import each_with_progress
+from foundation.progress import Progress
 
 # Shares of the upright surfaces at which the two depths agree. Right poses give 0.7 to 0.95, wrong ones under 0.3.
 CONVINCING, PLAUSIBLE = 0.65, 0.45
@@ -40,8 +41,8 @@ class Alignment:
 class Scans:
     """Each look's patches on the side that the cameras face, made once."""
 
-    def __init__(self, measured: MeasuredPair, lidar: str, spread: Spread) -> None:
-        self._camera, self._lidar, self._spread = measured.pair[0], lidar, spread
+    def __init__(self, measured: MeasuredPair, lidar: str, progress: Progress) -> None:
+        self._camera, self._lidar, self._progress = measured.pair[0], lidar, progress
         camera = measured.straight.cameras[self._camera]
         widest = np.nanmin(np.append(camera.unproject(border_pixels(camera.size_px))[:, 2], 1))
         self.within_rad = float(np.arccos(max(widest, 0.3))) + _SPARE_RAD
@@ -56,7 +57,7 @@ class Scans:
                 self._made[look.view] = ahead, surfaces_of(shot.points, shot.delays_s, ahead, self.within_rad)
             return self._made[look.view][1]
 
-        return list(self._spread(make, looks, "Finding surfaces"))
+        return list(each_with_progress(make, looks, "Finding surfaces", self._progress))
 
 
 def align(

@@ -1,4 +1,4 @@
-"""Spreading a job's work over the processor's cores."""
+"""Spreading a job's items over the processor's cores, with progress that can cancel it."""
 
 import os
 from collections import deque
@@ -11,7 +11,7 @@ from foundation.progress import Progress
 _MOST_THREADS = 8  # each holds a decoded image or two
 
 
-def on_all_cores[Item, Result](
+def each_with_progress[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], stage: str, progress: Progress
 ) -> Iterator[Result]:
     """`work(item)` for each item, in order. Few run ahead, so an error or a cancellation ends it soon."""
