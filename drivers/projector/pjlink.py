@@ -9,7 +9,7 @@ from foundation.errors import DeviceError
 PORT = 4352
 _LONGEST_LINE = 136
 _POWER = {"0": "off", "1": "on", "2": "cooling", "3": "warming"}
-_PARTS = "fan", "lamp", "temperature", "cover", "filter", "electronics"
+_PARTS = "fan", "lamp", "temperature", "cover", "filter", "other"
 _ERRORS = {
     "ERR1": "does not know the command {}",
     "ERR2": "does not accept {}",
@@ -46,7 +46,10 @@ class PjLink:
             self._command("AVMT", f"1{closed:d}")
 
     def troubles(self) -> list[str]:
-        levels = zip(_PARTS, self._command("ERST", "?"), strict=False)
+        try:
+            levels = zip(_PARTS, self._command("ERST", "?"), strict=False)
+        except _Unaccepted:  # its health is no reason to stop a capture
+            return []
         return [f"{part} {'warning' if level == '1' else 'error'}" for part, level in levels if level != "0"]
 
     def _command(self, command: str, parameter: str) -> str:
@@ -66,7 +69,7 @@ class PjLink:
             raise self._error(f"answered {command} with {reply!r}. Is it a PJLink projector?")
         if answer in _ERRORS:
             error_text = str(self._error(_ERRORS[answer].format(f"{command} {parameter}") + "."))
-            raise _Unaccepted(error_text) if answer == "ERR2" else DeviceError(error_text)
+            raise _Unaccepted(error_text) if answer in ("ERR1", "ERR2") else DeviceError(error_text)
         return answer
 
     def _proof(self, greeting: str) -> str:

@@ -44,12 +44,12 @@ class Windows(Protocol):
     def close(self) -> None: ...
 
 
-def find_screen(screens: Sequence[Screen], wanted: int | str, projector: str) -> Screen:
-    """By its number, serial or name."""
-    found = [
+def find_screen(screens: Sequence[Screen], wanted: str, projector: str) -> Screen:
+    """By its number, serial or name. The number comes first, since many displays give 0 or 1 as their serial."""
+    found = [screen for screen in screens if wanted == str(screen.number)] or [
         screen
         for screen in screens
-        if str(wanted).casefold() in {str(screen.number), screen.name.casefold(), screen.serial.casefold()}
+        if wanted.casefold() in {screen.name.casefold(), screen.serial.casefold()}
     ]
     if len(found) == 1:
         return found[0]

@@ -141,7 +141,9 @@ def scene_source(
         )
     notes += shots.problems
     if shots.is_capture and not shots.finished:
-        notes.append("The capture was cut off, so nothing checked that the scene kept still during its textures.")
+        notes.append(
+            "The capture was cut off, so nothing checked that the scene kept still during its textures."
+        )
     if wanted != textured:
         notes.append(f"Frame sets that lack an image were left out: {len(wanted) - len(textured)}.")
     if not shots.passive:

@@ -29,6 +29,7 @@ class Lights:
     def __exit__(self, *error: object) -> None:
         with suppress(DeviceError):
             self.gate(())
+        with suppress(DeviceError):
             if self._shut:
                 self.shutters(closed=False)
         self.windows.close()
@@ -74,11 +75,8 @@ class Lights:
 
     def troubles(self) -> list[str]:
         """What the projectors say of themselves."""
-        return [
-            f"Projector {name} reports a {each}."
-            for name, link in self.links.items()
-            for each in link.troubles()
-        ]
+        said = {name: link.troubles() for name, link in self.links.items()}
+        return [f"Projector {name} reports: {', '.join(each)}." for name, each in said.items() if each]
 
     def show(self, patterns: Mapping[str, Pattern]) -> int:
         """The others go black. Gives the instant at which all was painted."""

@@ -14,6 +14,7 @@ from rig.capture.projecting import Projecting
 from rig.capture.steps import Capture, Stagehand
 from rig.capture.stills import Viewfinder
 from rig.recorder.checks.disk import nearest_existing
+from rig.recorder.checks.findings import warning
 from rig.recorder.checks.go_no_go import CheckResult, check_live
 from rig.recorder.hardware import Hardware
 from rig.recorder.live_rig import LiveRig
@@ -83,6 +84,8 @@ def capture_with(
         latencies_ns = projecting.latencies_ns if projecting else {}
         album.note(CAPTURE, f"Capture of {scene}.", scene=scene, mode=mode, latencies_ns=dict(latencies_ns))
         remarks = [finding for finding in check.findings if finding.level != "ok"]
+        troubles = projecting.lights.troubles() if projecting else []
+        remarks += [warning("projectors", text, "Look at its panel.") for text in troubles]
         try:
             yield Capture(live, viewfinder, projecting, album, earlier, stagehand, out, scene, mode, remarks)
         except DeviceError as error:

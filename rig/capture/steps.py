@@ -91,7 +91,8 @@ class Capture:
         """Whether there is all that labelling, or calibrating, needs."""
         if self.mode != "scene":
             return bool(self.lightings or self.poses)
-        return self.textures >= self.rig.capture.textures and "textures" in self._moved and not self.moved
+        judged = {"passive", "textures"} <= self._moved.keys()
+        return self.textures >= self.rig.capture.textures and judged and not self.moved
 
     @property
     def contents(self) -> str:
@@ -105,7 +106,7 @@ class Capture:
         if self.mode != "scene":
             return held
         if self.complete:
-            return f"{held} It is ready for `stereorig label scene`."
+            return f"{held} It is ready for labelling."
         return " ".join([held, *self.moved, "It is not finished: capture into it again to go on."])
 
     @property
@@ -154,13 +155,7 @@ class Capture:
         self._hand.light(lighting)
         still = self._passive_still()
         self._album.keep(still, "passive", lighting, remember=self.mode == "scene")
-        if self._moved:  # the earlier verdicts were of other shots
-            self._moved = {}
-            self._conclude("passive", Review())
-        review = review_passive({lighting: still})
-        if self._album.names("white"):
-            review += self._compare([still], [self._album.still("white")])
-        return review
+        return self._after_changing_passive() or review_passive({lighting: still})
 
     def discard_passive(self, lighting: str) -> None:
         if lighting not in self.lightings:
@@ -172,18 +167,22 @@ class Capture:
                 "That is the last passive shot, and the scene is painted, so no other can be taken."
             )
         self._album.discard("passive", lighting)
+        self._after_changing_passive()
 
     def review_passive(self) -> Review:
         return self._conclude("passive", review_passive(self._passive_shots()))
 
     def begin_painting(self, force: bool = False) -> None:
-        """Call it before the paint is touched. From then on no passive shot can be taken."""
+        """Call it before the paint is touched. No passive shot can follow, and earlier textures are dropped."""
         if "passive" not in self._moved:
             self.review_passive()
         if self._moved["passive"] and not force:
             raise Refusal(
                 f"{self._moved['passive'][0]} Painting cannot be undone, so take those shots again first."
             )
+        for role, name in [key for key in self._album.facts if key[0] != "passive"]:
+            self._album.discard(role, name)
+        self._forget("textures", "projected")
         self._album.note(PAINTED, "Painting began.")
         self.painted = True
         self._hand.paint()
@@ -209,7 +208,7 @@ class Capture:
             first_white = projecting.plain(white=True)
             black = projecting.plain(white=False)
             self._keep_only_what_fits(first_white)
-            self._moved.pop("textures", None)
+            self._forget("textures")
             # Before the textures, since a run that is cut off can still be labelled.
             since_passive = self._compare(passive, [first_white, black])
             album.keep(first_white, "white", remember=True)
@@ -324,9 +323,26 @@ class Capture:
         when = "between the passive shots and the textures"
         return self._conclude("projected", review_movement(passive, projected, when, _PUT_BACK))
 
+    def _after_changing_passive(self) -> Review | None:
+        """With textures, the capture could be labelled as it stands, so it is judged again at once."""
+        self._forget("passive", "projected")
+        if not (self.lightings and self._album.names("white")):
+            return None
+        passive = list(self._passive_shots().values())
+        return self.review_passive() + self._compare(passive, [self._album.still("white")])
+
+    def _forget(self, *steps: str) -> None:
+        if self._moved.keys() & steps:
+            self._moved = {step: moved for step, moved in self._moved.items() if step not in steps}
+            self._note_verdicts()
+
     def _conclude(self, step: str, review: Review) -> Review:
-        """Notes what moved, for whoever labels the capture. What another step found still stands."""
-        self._moved |= {step: review.moved} if review.findings else {}
+        """What another step found still stands."""
+        self._moved[step] = review.moved
+        self._note_verdicts()
+        return review
+
+    def _note_verdicts(self) -> None:
+        """For whoever labels the capture."""
         text = " ".join(self.moved) or "Nothing is known to have moved."
         self._album.note(REVIEWED, text, bool(self.moved), moved=self.moved, by_step=dict(self._moved))
-        return review

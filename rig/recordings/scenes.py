@@ -41,6 +41,7 @@ class SceneShots:
     painted: bool = False
     problems: tuple[str, ...] = ()  # what moved, by the last review: labels would not fit the passive shots
     poses: tuple[CodedPose, ...] = ()
+    finished: bool = False  # its textures came to their end, and were checked for movement
 
     @property
     def is_capture(self) -> bool:
@@ -99,6 +100,7 @@ def _read(recording: Recording, events: Iterable[Event]) -> SceneShots:
         PAINTED in last,
         tuple(last.get(REVIEWED, {}).get("moved", ())),
         _poses(shot for (role, _), shot in shots.items() if role == "code"),
+        "textures" in last.get(REVIEWED, {}).get("by_step", ()),
     )
 
 

@@ -101,21 +101,26 @@ class Guide:
 
     def _review_passive(self, capture: Capture) -> None:
         while True:
+            while not capture.lightings:
+                self._change_passive(capture, self._ask(capture, "Name a lighting, to take its shot.", None))
             passed = self._step(capture, capture.review_passive).passed or self._force
             if self._unattended and not passed:
                 raise Left
             question = "A lighting's name takes that shot again, or adds it; `drop NAME` drops it."
             if not (answer := self._ask(capture, question + " Enter goes on." * passed, None)) and passed:
                 return
-            try:
-                if answer.startswith("drop "):
-                    capture.discard_passive(answer[5:].strip())
-                elif answer:
-                    capture.shoot_passive(answer)
-            except DeviceError:
-                raise
-            except (InputError, Refusal) as error:
-                self._say(str(error))
+            self._change_passive(capture, answer)
+
+    def _change_passive(self, capture: Capture, answer: str) -> None:
+        try:
+            if answer.lower().startswith("drop "):
+                capture.discard_passive(answer[5:].strip())
+            elif answer:
+                capture.shoot_passive(answer)
+        except DeviceError:
+            raise
+        except (InputError, Refusal) as error:
+            self._say(str(error))
 
     def _repeats(self, capture: Capture, question: str, step: Callable[[], Review]) -> bool:
         """Whether the step has to be taken again."""

@@ -72,3 +72,8 @@ def test_a_projector_whose_network_is_off():
     with socket.socket() as unheard, pytest.raises(DeviceError, match="standby"):
         unheard.bind(("127.0.0.1", 0))
         PjLink("top", *unheard.getsockname()).power()
+
+
+def test_a_projector_that_cannot_tell_its_health_has_no_troubles():
+    with projector(b"PJLINK 0\r", {b"%1ERST ?\r": b"%1ERST=ERR1\r"}) as (link, _):
+        assert link.troubles() == []

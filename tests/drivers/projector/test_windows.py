@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from drivers.projector.patterns import BLACK, WHITE, Pattern
-from drivers.projector.windows import ProcessWindows
+from drivers.projector.windows import ProcessWindows, Screen, find_screen
 from foundation.errors import DeviceError
 from tests.rig.capture.labs import command
 
@@ -81,3 +81,10 @@ def test_with_no_display_it_says_so(monkeypatch):
         monkeypatch.delenv(name)
     with closing(ProcessWindows()) as windows, pytest.raises(DeviceError, match="no display"):
         windows.screens()
+
+
+def test_a_screen_s_number_is_not_mistaken_for_another_s_serial():
+    screens = [
+        Screen(number, f"DP-{number}", serial, 640, 480) for number, serial in enumerate(["1", "1", "77"])
+    ]
+    assert [find_screen(screens, wanted, "top").number for wanted in ("1", "77", "dp-0")] == [1, 2, 0]

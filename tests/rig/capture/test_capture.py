@@ -10,6 +10,7 @@ import pytest
 import stereorig
 from drivers.projector.patterns import Pattern
 from foundation.errors import Cancelled, DeviceError, InputError, Refusal
+from labeling.scene.sources import scene_source
 from rig.capture.judging.movement import movement_between
 from rig.settings.sections import FaultSection
 from rig.simulation.devices.projectors import projector_sizes
@@ -72,7 +73,21 @@ def test_the_command_leads_through_a_scene(tmp_path):
 
 
 def test_an_operator_s_answers(tmp_path, monkeypatch, capsys):
-    answers = ["e 12000", "", "", "drop lamp", "drop attic", "Café", "", "what?", "n", "q"]
+    answers = [
+        "e 12000",
+        "",
+        "",
+        "drop lamp",
+        "Drop ceiling",
+        "",
+        "ceiling",
+        "drop attic",
+        "Café",
+        "",
+        "what?",
+        "n",
+        "q",
+    ]
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("\r\n".join(answers).encode())))
     with stereorig.open_capture(lab_rig(tmp_path, projectors=1), tmp_path / "out") as capture:
         with pytest.raises(Left):
@@ -117,6 +132,29 @@ def test_a_movement_between_passive_shots_stops_the_painting(tmp_path):
         with pytest.raises(Refusal, match="painted"):
             capture.shoot_passive("window")
     assert shots_of(tmp_path / "out").passive == {"ceiling": 2, "lamp": 1}
+
+
+def test_changing_a_textured_scene_leaves_no_verdict_or_texture_of_the_old_one(tmp_path):
+    with stereorig.open_capture(
+        lab_rig(tmp_path, width=240, textures=2, projectors=1), tmp_path / "out"
+    ) as capture:
+        capture.shoot_passive("ceiling")
+        capture._hand.arrangement = Arrangement(rig_turn_rad=(1 / 200, 0, 0))
+        assert not capture.shoot_textures().passed
+        assert not capture.shoot_passive("lamp").passed, "a shot that fits does not excuse one that does not"
+        capture.discard_passive("ceiling")
+        assert capture.complete
+        capture.begin_painting()
+        assert not capture.complete
+    shots = shots_of(tmp_path / "out")
+    assert not (shots.textured or shots.finished or shots.white)
+
+
+def test_a_real_rig_s_lightings_need_an_operator(tmp_path):
+    path = lab_rig(tmp_path).path
+    path.write_text("[exposure]" + path.read_text().partition("[exposure]")[2].replace("usb", "emulator"))
+    with pytest.raises(InputError, match="ceiling, lamp would be the same shot"):
+        command("capture", path, tmp_path / "out", "--yes")
 
 
 def test_saturated_and_unlit_regions_are_shown(tmp_path):
@@ -205,6 +243,9 @@ def test_a_capture_that_was_cut_off_resumes_without_textures_from_before_a_nudge
     before = shots_of(out)
     assert len(before.textured) == 2
     assert not before.problems
+    assert "was cut off" in " ".join(
+        scene_source(stereorig.open_recording(out), None, None, None, True).notes
+    )
     nudged = lab_rig(tmp_path, [fault("nudged")], 1, width=240)
     with pytest.raises(Cancelled), stereorig.open_capture(nudged, out) as capture:
         capture.shoot_textures(cancel)

@@ -59,6 +59,11 @@ def capture(
     guide = Guide(yes or (simulated and not sys.stdin.isatty()), force)
     paint = paint and (simulated or not yes)  # with no pause, nobody can have painted a real scene
     names = guide.checked_lightings(split_names(lightings) or settings.capture.lightings)
+    if yes and not simulated and mode == "scene" and len(names) > 1 and not out.exists():
+        raise InputError(
+            f"--yes leaves no time to change the lighting, so {', '.join(names)} would be the same shot. Name "
+            "the one that is on with --lightings, or leave out --yes."
+        )
     with open_capture(settings, out, mode, scene, force, overwrite, guide.progress) as session:
         try:
             guide.greet(session)
@@ -70,7 +75,9 @@ def capture(
                 guide.unlabelled(session, count)
         except Left, KeyboardInterrupt:
             say("", err=True)
-    show(as_json, session.summary | {"findings": guide.findings}, [session.verdict])
+    following = {"scene": "label scene", "unlabelled": "rectify", "codes": "calibrate projector"}[mode]
+    lines = [session.verdict, *[f"Next: `stereorig {following}`."] * session.complete]
+    show(as_json, session.summary | {"findings": guide.findings}, lines)
     raise typer.Exit(0 if session.complete else 1)
 
 
