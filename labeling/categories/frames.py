@@ -1,34 +1,18 @@
-"""Which frames get a map, which of a user's files is for which, and where the maps go."""
+"""Which of a user's files is for which frame, and where the maps go."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from foundation.errors import InputError
 from labeling.datasets.dataset import Dataset, Frame
 from labeling.datasets.folders import entries
 from labeling.datasets.layouts import drivingstereo, kitti, ours
-from labeling.evaluation.predictions.names import Listing, words
+from labeling.evaluation.predictions.names import Listing
 from labeling.evaluation.predictions.pairing import pair_with, some
 
 Key = tuple[int, int]
 """A subset's place among those chosen, and a frame's in the subset."""
 _BESIDE_THE_IMAGES = ours.NAME, kitti.KITTI_2012.NAME, kitti.KITTI_2015.NAME
-
-
-def scored_frames(found: Sequence[Dataset], named: bool, notes: list[str]) -> list[Dataset]:
-    """Those with ground truth, and of the test split if it has any. Subsets that were `named` are all kept."""
-    chosen = list(found)
-    if not named:
-        chosen = [each for each in found if each.labelled] or chosen
-        chosen = [each for each in chosen if not _is_for_training(each)] or chosen
-    if left_out := [each.subset for each in found if not any(each is kept for kept in chosen)]:
-        notes.append(f"Left out {some(left_out)}, which --subset would label.")
-    return [replace(each, frames=each.labelled or each.frames) for each in chosen]
-
-
-def _is_for_training(dataset: Dataset) -> bool:
-    return any(word.startswith("train") for word in words(dataset.subset))
 
 
 def files_for(listing: Listing, datasets: Sequence[Dataset], groups: set[str]) -> dict[Key, str]:
@@ -58,8 +42,3 @@ def place_in_dataset(dataset: Dataset, frame: Frame) -> Path:
         )
     root = beside.parent.parent
     return Path(entries(root).get("categories") or root / "categories") / f"{frame.stem}.png"
-
-
-def place_in_folder(dataset: Dataset, frame: Frame, alone: bool) -> Path:
-    """Subsets can have frames of one name, and `evaluate` tells them apart by their folder's words."""
-    return Path("" if alone else "-".join(words(dataset.subset)), f"{frame.name}.png")

@@ -15,15 +15,16 @@ from foundation.progress import Progress, no_progress
 from labeling.categories.boxes.detections import Box
 from labeling.categories.boxes.finding import Detections, find_detections
 from labeling.categories.boxes.refinement import refine
-from labeling.categories.frames import Key, scored_frames
+from labeling.categories.frames import Key
 from labeling.categories.preview import sheet, tile
-from labeling.categories.segmentation.numbering import ahead_of_the_vehicle, merged, numbering_of
+from labeling.categories.segmentation.numbering import ahead_of_the_vehicle, numbering_of
 from labeling.categories.segmentation.segmenter import Segmenter
 from labeling.categories.settings import CategorySettings, Location
 from labeling.categories.storing import Chosen, into_dataset, into_folder
-from labeling.datasets.categories import CATEGORIES, UNLABELLED
+from labeling.datasets.categories import CATEGORIES, UNLABELLED, to_categories
 from labeling.datasets.dataset import Frame
 from labeling.datasets.opening import find_datasets
+from labeling.evaluation.plans import scored_frames
 from labeling.evaluation.predictions.pairing import counted, some
 from labeling.evaluation.predictions.reading import resized
 from rig.sources.images.png import encode_png
@@ -84,7 +85,7 @@ def label_categories(
 
         def label(key: Key) -> _Labelled:
             image, ids = segmenter.read(key)
-            categories = merged(ids.values, ids.kind or kind, segmenter.files.get(key, segmenter.name))
+            categories = to_categories(ids.values, ids.kind or kind, segmenter.files.get(key, segmenter.name))
             categories, boxes, outcomes = _refined(categories, chosen[key][1], key, detections)
             drafts[key].parent.mkdir(parents=True, exist_ok=True)
             drafts[key].write_bytes(encode_png(categories))

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from foundation.errors import InputError
 from foundation.outputs import new_folder
-from labeling.categories.frames import Key, place_in_dataset, place_in_folder
+from labeling.categories.frames import Key, place_in_dataset
 from labeling.datasets.dataset import Dataset, Frame
+from labeling.evaluation.predictions.names import file_name
 from labeling.evaluation.predictions.pairing import counted
 
 Chosen = Mapping[Key, tuple[Dataset, Frame]]
@@ -23,7 +24,7 @@ def into_folder(
     alone = len({at for at, _ in chosen}) == 1
     folders = {Path(file).parent for _, frame in chosen.values() for file in frame.files.values()}
     with new_folder(out, overwrite, [*sources, *folders]) as draft:
-        yield {key: draft / place_in_folder(*each, alone) for key, each in chosen.items()}
+        yield {key: draft / file_name(*each, alone, ".png") for key, each in chosen.items()}
 
 
 @contextmanager

@@ -25,6 +25,7 @@ ID_KINDS = {
 # Some models put a void class before the 19.
 ID_KINDS["cityscapes-train+1"] = [[each + 1 for each in ids] for ids in ID_KINDS["cityscapes-train"]]
 LAST_ID = {kind: max(map(max, groups)) for kind, groups in ID_KINDS.items()}
+_VOID_AFTER_THE_LAST = "cityscapes-train", "cityscapes"  # a twentieth class, and the licence plate
 
 
 def largest_id(ids: Pixels) -> int:
@@ -32,7 +33,7 @@ def largest_id(ids: Pixels) -> int:
 
 
 def to_categories(ids: Pixels, kind: str, origin: str) -> Bytes:
-    if (largest := largest_id(ids)) > LAST_ID[kind]:
+    if (largest := largest_id(ids)) > LAST_ID[kind] + (kind in _VOID_AFTER_THE_LAST):
         raise InputError(
             f"{origin} holds the id {largest}, and ids of the kind '{kind}' end at {LAST_ID[kind]}. "
             f"Say with --category-ids which it holds: {', '.join(ID_KINDS)}."

@@ -98,9 +98,10 @@ class Frame:
     def non_occluded(self) -> Mask | None:
         if (stored := self.ids("non_occluded_disparity")) is not None:
             return stored > 0
-        mask = self.ids("non_occluded")
-        # Middlebury's 128 is occluded. A mask that was saved from booleans holds 0 and 1.
-        return None if mask is None else (mask > 128) | (mask == 1)
+        if (mask := self.ids("non_occluded")) is None:
+            return None
+        # Middlebury's 128 is occluded, also where it was scaled to 16 bits. Booleans are saved as 0 and 1.
+        return (mask > (128 * 257 if mask.max() > 255 else 128)) | (mask == 1)
 
     def foreground(self) -> Mask | None:
         objects = self.ids("foreground")

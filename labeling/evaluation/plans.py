@@ -1,14 +1,16 @@
 """What is to be scored, settled before any map is: which subsets, which frames and which file for each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
 from foundation.errors import InputError
 from labeling.datasets.dataset import Dataset
+from labeling.datasets.layouts import booster
 from labeling.datasets.opening import find_datasets
-from labeling.evaluation.predictions.names import Listing
+from labeling.evaluation.predictions.names import Listing, words
 from labeling.evaluation.predictions.pairing import Pairing, counted, itemised, pair_with, pairings_for, some
 from labeling.evaluation.settings import EvaluationSettings
 from labeling.evaluation.truth import kind_of_ids
@@ -43,7 +45,7 @@ def make_plans(
         if not own:
             unscored.append(dataset.subset)
             continue
-        notes += dataset.notes
+        notes += [*dataset.notes, *_unapplied_edits(dataset)]
         if absent := [name for name in methods if name not in own]:
             notes.append(f"{some(absent)}: no predictions for {dataset.subset}.")
         plans.append(_with_categories(_plan(dataset, own, settings, notes), groups, settings, notes))
@@ -56,6 +58,37 @@ def make_plans(
     if unscored:
         notes.append(f"No predictions for the dataset's {', '.join(unscored)}.")
     return plans
+
+
+def scored_frames(found: Sequence[Dataset], named: bool, notes: list[str]) -> list[Dataset]:
+    """Those with ground truth, and of the test split if it has any. Subsets that were `named` are all kept."""
+    chosen = list(found)
+    if not named:
+        chosen = [each for each in found if each.labelled] or chosen
+        chosen = [each for each in chosen if not _is_for_training(each)] or chosen
+    if left_out := [each.subset for each in found if not any(each is kept for kept in chosen)]:
+        notes.append(f"Left out {some(left_out)}, which --subset would take.")
+    return [replace(each, frames=each.labelled or each.frames) for each in chosen]
+
+
+def _is_for_training(dataset: Dataset) -> bool:
+    return any(word.startswith("train") for word in words(dataset.subset))
+
+
+def _unapplied_edits(dataset: Dataset) -> Iterator[str]:
+    """Of our own scenes, whose editor saves at once but changes the labels only when told to."""
+    if dataset.layout != booster.NAME:
+        return
+    from labeling.scene.editing.edits import are_applied, edited_scenes, load_edits
+    from labeling.scene.store import LabelledScene
+
+    own = {frame.group for frame in dataset.frames}
+    for out in dataset.folder.parents[:2]:
+        with suppress(InputError, OSError):  # scoring needs none of these files
+            for name in filter(own.__contains__, edited_scenes(out)):
+                scene = LabelledScene.open(out, name)
+                if not are_applied(load_edits(scene.edits, scene.pair.left), scene):
+                    yield f"The edits of {name} are not in its labels yet. Run `stereorig label apply-edits`."
 
 
 def _labelled(dataset: Dataset) -> Dataset:

@@ -112,9 +112,9 @@ def kind_of_ids(files: Mapping[int, str], given: str) -> str:
         largest, has_void = max(largest, largest_id(ids)), has_void or bool((ids == UNLABELLED).any())
     if largest <= LAST_ID["ours"]:
         return "ours"
-    if largest > LAST_ID["cityscapes-train"]:
+    if largest > LAST_ID["cityscapes-train"] + 1:  # which some models give to what is void
         return "cityscapes"
-    if has_void:
+    if has_void and largest <= LAST_ID["cityscapes-train"]:
         return "cityscapes-train"
     raise InputError(
         f"The ids in {given} end at {largest}, which fits both of Cityscapes' numberings. Give --category-ids "

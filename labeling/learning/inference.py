@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from os import PathLike
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -52,6 +53,13 @@ class GuideNetwork(StereoNetwork):
             np.vstack([self._tensor(pair[side], height, width, padding) for pair in pairs]) for side in (0, 1)
         ]
         return self._run(views)["disparity"][:, 0, :height, :width]
+
+
+def open_network(model: Path, model_input: str = "0-255", threads: int | None = None) -> StereoNetwork:
+    """As `--model` names it: `net` is GuideNet, and anything else an ONNX file."""
+    return (
+        GuideNetwork(threads=threads) if model == Path("net") else StereoNetwork(model, model_input, threads)
+    )
 
 
 def fitting_size(shape: tuple[int, ...], span_px: float, widest_px: float = math.inf) -> tuple[int, int]:

@@ -1,7 +1,6 @@
 """A scene's estimates from a network: run it at a reduced size, then enlarge its maps with sharp edges."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,7 +9,7 @@ from calibration.matching.network import StereoNetwork
 from calibration.matching.pairs import eight_bits, enlarged_disparity
 from foundation.arrays import Floats32, Pixels
 from foundation.progress import Progress
-from labeling.learning.inference import GuideNetwork
+from labeling.learning.inference import GuideNetwork, open_network
 from labeling.learning.sharpening.job import sharpen
 from labeling.learning.shipped import check_can_train
 from labeling.scene.matching.deep import match_deeply
@@ -25,11 +24,7 @@ def network_of(settings: SceneSettings) -> StereoNetwork | None:
         return None
     if settings.fitting_steps:
         check_can_train()
-    return (
-        GuideNetwork()
-        if settings.model == Path("net")
-        else StereoNetwork(settings.model, settings.model_input)
-    )
+    return open_network(settings.model, settings.model_input)
 
 
 def estimate_by_network(

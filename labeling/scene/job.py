@@ -1,6 +1,7 @@
 """Labelling still scenes: read, match, clean, smooth, warp, write."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from os import PathLike
@@ -100,6 +101,7 @@ def _planned(
         raise InputError(f"{out} is a file. Name the dataset's folder.")
     summary = {
         "scene": source.name,
+        "capture_id": journal.manifest.id if (journal := source.recording.journal) else None,
         "split": split,
         "size_px": list(source.pair.left.size_px),
         "pairs": len(source.textured),
@@ -126,7 +128,13 @@ def _planned(
             f"{stale[0]} is from an earlier run of this scene, and would keep its old labels. Take it out, or "
             f"label as then: {out / COMPUTED / source.name} has the settings."
         )
-    load_edits(scene.edits, scene.pair.left)
+    if load_edits(scene.edits, scene.pair.left).checksum != Edits.none(scene.pair.left).checksum:
+        with suppress(InputError):  # labelling again is the remedy for a damaged scene
+            if LabelledScene.open(out, scene.name).summary.get("capture_id") != summary["capture_id"]:
+                source.notes.append(
+                    f"The edits in {scene.edits} were made on another capture of this name. Look at them in the "
+                    "editor, or delete them if anything has moved."
+                )
     return scene
 
 
@@ -158,10 +166,12 @@ def _label(
         )
     progress("Finishing", 1, 2)
     images = [chain([first], shots), *(reader.shots(each.pair) for each in labels.scenes[1:])]
-    for each, own in zip(labels.scenes, images, strict=True):
-        write_scene(scene.out, scene.name, replace(each, images=own), split=scene.split, overwrite=overwrite)
     scene.summary.update(labels.figures)
-    scene.keep(estimates)
+    with scene.keeping(estimates):
+        for each, own in zip(labels.scenes, images, strict=True):
+            write_scene(
+                scene.out, scene.name, replace(each, images=own), split=scene.split, overwrite=overwrite
+            )
     return scene
 
 

@@ -1,6 +1,8 @@
 """A scene in its dataset: what matching gave, kept so that edits can be applied without matching again."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -33,6 +35,7 @@ _NEEDED: dict[str, type | tuple[type, ...]] = {
     "smooth": bool,
     "cloud": bool,
     "notes": list,
+    "lightings": list,
 }
 
 
@@ -99,13 +102,16 @@ class LabelledScene:
             *(self._map(self.computed / f"{_SIDES[side]}_{part}.npy") for part in ("mean", "variance"))
         )
 
-    def keep(self, estimates: Estimates) -> None:
+    @contextmanager
+    def keeping(self, estimates: Estimates) -> Iterator[None]:
+        """Around the writing of its labels, so that a full disk cannot leave them beside another run's estimates."""
         with new_folder(self.computed, overwrite=True) as draft:
             for side, estimate in zip(_SIDES, estimates, strict=True):
                 np.save(draft / f"{side}_mean.npy", estimate.disparity)
                 np.save(draft / f"{side}_variance.npy", estimate.variance)
             (draft / "calibration.json").write_text(calibration_to_json(self.calibration), encoding="utf-8")
             self.keep_summary(draft)
+            yield
 
     def keep_summary(self, folder: Path) -> None:
         with new_file(folder / _SUMMARY, overwrite=True) as draft:

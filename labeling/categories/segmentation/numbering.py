@@ -8,10 +8,9 @@ import numpy as np
 
 from foundation.arrays import Bytes, Pixels
 from foundation.errors import InputError
-from labeling.datasets.categories import ID_KINDS, LAST_ID, UNLABELLED, largest_id, to_categories
+from labeling.datasets.categories import ID_KINDS, LAST_ID, UNLABELLED, largest_id
 
 _BY_ROAD = {ids[0][0]: kind for kind, ids in ID_KINDS.items() if kind != "ours"}
-_VOID_AFTER_THE_LAST = "cityscapes-train", "cityscapes"  # a twentieth class, and the licence plate
 
 
 class Ids(NamedTuple):
@@ -60,9 +59,3 @@ def ahead_of_the_vehicle(values: Bytes) -> Bytes:
     """The lower middle of a map, above any bonnet."""
     height, width = values.shape
     return values[height * 7 // 10 : height * 9 // 10 + 1, width // 3 : width * 2 // 3 + 1]
-
-
-def merged(ids: Bytes, kind: str, origin: str) -> Bytes:
-    if kind in _VOID_AFTER_THE_LAST:
-        ids = np.where(ids == LAST_ID[kind] + 1, np.uint8(UNLABELLED), ids)
-    return to_categories(ids, kind, origin)

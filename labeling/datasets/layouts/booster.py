@@ -66,6 +66,10 @@ def scene_folder(name: str, scene: Scene, split: Split | None) -> str:
     return f"{split or '.'}/{_KINDS[scene.pair.is_unbalanced]}/{name}"
 
 
+def image_names(scene: Scene, index: int) -> tuple[str, str]:
+    return f"camera_00/im{index}.png", f"camera_{'01' if scene.pair.is_unbalanced else '02'}/im{index}.png"
+
+
 def scene_files(scene: Scene) -> Files:
     unbalanced = scene.pair.is_unbalanced
     other = "01" if unbalanced else "02"
@@ -76,9 +80,8 @@ def scene_files(scene: Scene) -> Files:
         )
     if scene.materials is not None and scene.materials.max() >= MATERIAL_CLASSES:
         raise InputError(f"Material classes are 0 to 3, and the scene has {scene.materials.max()}.")
-    for index, (left, right) in enumerate(scene.images):
-        yield f"camera_00/im{index}.png", encode_png(left)
-        yield f"camera_{other}/im{index}.png", encode_png(right)
+    for index, pair in enumerate(scene.images):
+        yield from zip(image_names(scene, index), map(encode_png, pair), strict=True)
     views = (
         ("00", scene.disparity, scene.non_occluded),
         (other, scene.right_disparity, scene.right_non_occluded),

@@ -56,7 +56,7 @@ def read(root: Path) -> Iterator[Dataset]:
     subsets: dict[tuple[str, str], dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     calibrations: dict[str, dict[str, str]] = defaultdict(dict)  # by sequence, then size
     for folder, listed in _own_folders(root):
-        words = _words(folder.relative_to(root).as_posix())
+        words = _words(_without_sequence(folder.relative_to(root), listed).as_posix())
         sizes, role = _SIZE.findall(words), _role(words)
         suffixes = (".txt",) if role is None else IMAGE_SUFFIXES if role in ("left", "right") else (".png",)
         files = {
@@ -79,6 +79,12 @@ def read(root: Path) -> Iterator[Dataset]:
                 files["calibration"] = choices.get(size) or min(choices.values())
             frames.append(Frame("", stem, files, SCALES[size], _geometry))
         yield Dataset(NAME, f"{split}-{size}".lstrip("-"), root, frames, SCALES[size])
+
+
+def _without_sequence(folder: Path, listed: Entries) -> Path:
+    """A sequence's own name, such as rainy-test, says nothing of the split, the size or the role."""
+    is_sequence = any(name.startswith(f"{folder.name.lower()}_") for name in listed)
+    return folder.parent if is_sequence and _role(str(folder.parent)) else folder
 
 
 def _own_folders(root: Path) -> Iterator[tuple[Path, Entries]]:

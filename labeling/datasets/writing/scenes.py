@@ -33,8 +33,7 @@ def write_scene(
     sources: Iterable[Path] = (),
 ) -> Path:
     """Add one pair of a scene to the dataset at `out`, and return its folder. Other scenes stay as they are."""
-    if layout not in _LAYOUTS:
-        raise InputError(f"'{layout}' is not a layout for scenes. Choose from {', '.join(_LAYOUTS)}.")
+    check_layout(layout)
     if split not in (None, "train", "test"):
         raise InputError(f"A split is train or test, and not '{split}'.")
     check_folder_name(name, "scene")
@@ -48,6 +47,11 @@ def write_scene(
             draft, chain(scene.extras.items(), scene_files(replace(scene, images=_checked(name, scene))))
         )
     return folder
+
+
+def check_layout(layout: str) -> None:
+    if layout not in _LAYOUTS:
+        raise InputError(f"'{layout}' is not a layout for scenes. Choose from {', '.join(_LAYOUTS)}.")
 
 
 def place_of(out: str | PathLike[str], name: str, scene: Scene, layout: str, split: Split | None) -> Path:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from glob import glob
 from pathlib import Path
 
 from foundation.errors import InputError
-from labeling.datasets.dataset import Dataset
+from labeling.datasets.dataset import Dataset, Frame
 from labeling.datasets.disparity_files import SUFFIXES, check_suffix
 from labeling.datasets.folders import walk
 from labeling.datasets.opening import subset_words
@@ -29,6 +30,11 @@ def words(text: str) -> Words:
     """Letter case, separators and leading zeros do not count."""
     found = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).casefold())
     return tuple(word.lstrip("0") or "0" if word.isdecimal() else word for word in found)
+
+
+def file_name(dataset: Dataset, frame: Frame, alone: bool, suffix: str) -> Path:
+    """For a map of that frame. Subsets can have frames of one name, so unless one is `alone` each has a folder."""
+    return Path("" if alone else "-".join(words(dataset.subset)), frame.name + suffix)
 
 
 @dataclass(frozen=True)
@@ -51,8 +57,9 @@ class Listing:
         if path.is_dir():
             root = path
             files = [each.path for _, listed in walk(path) for each in listed.values() if not each.is_dir()]
-        elif wild := [at for at, part in enumerate(path.parts) if re.search(r"[*?\[]", part)]:
-            root, files = Path(*path.parts[: wild[0]]), glob(given, recursive=True)  # noqa: PTH207
+        elif re.search(r"[*?\[]", pattern := str(path.relative_to(root := _folder_before_pattern(path)))):
+            found = glob(pattern, root_dir=root, recursive=True)  # noqa: PTH207  # it passes over hidden files
+            files = [str(root / each) for each in found]
         else:
             raise InputError(f"{given} is not there. Name a folder of maps, a pattern or one file.")
         names = sorted(
@@ -71,6 +78,11 @@ class Listing:
         return len({name.rpartition("/")[0] for name in self.names}) == 1
 
 
+def _folder_before_pattern(path: Path) -> Path:
+    """What is there under its very name, such as `run [2]`, is no part of a pattern."""
+    return next((folder for folder in path.parents if folder.is_dir()), path)
+
+
 class FrameFinder:
     """For one subset. `all_groups` are the scenes and drives of every subset."""
 
@@ -85,17 +97,21 @@ class FrameFinder:
                 stems[stem[:1]] = index
         self._stem_lengths = {len(stem) for stems in self._frames.values() for stem in stems}
         self._group_lengths = {len(group) for group in self._groups}
+        self._dataset = dataset
         self._shares_truth = dataset.layout == "booster"
 
     def frames(self, listing: Listing, name: str) -> list[int]:
         """Positions in the subset: one, none, or all the lightings of a Booster scene."""
         path = words(name.rpartition(".")[0])
-        stem = words(name.rpartition("/")[2].rpartition(".")[0])
-        if any(
-            rivals & self._own_words and rivals & set(path) and not rivals & self._own_words & set(path)
-            for rivals in _RIVALS
-        ):
-            return []
+        found = self._named(listing, path, words(name.rpartition("/")[2].rpartition(".")[0]))
+        for rivals in (each for each in _RIVALS if found and each & self._own_words and each & set(path)):
+            # A scene or a drive may itself be called "half full".
+            told = rivals & (Counter(path) - Counter(words(self._dataset.frames[found[0]].name))).keys()
+            if told and not told & self._own_words:
+                return []
+        return found
+
+    def _named(self, listing: Listing, path: Words, stem: Words) -> list[int]:
         group = self._group(listing.root_words + path)
         if group is None and len(self._frames) == 1 and listing.is_flat:
             stems = next(iter(self._frames.values()))

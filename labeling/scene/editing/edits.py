@@ -10,16 +10,18 @@ import cv2
 import numpy as np
 
 from calibration.calibration import RectifiedView
-from foundation.arrays import Bytes, Floats
+from foundation.arrays import Bytes, Floats, Pixels
 from foundation.errors import InputError
 from foundation.outputs import new_folder
 from labeling.datasets.dataset import MATERIAL_CLASSES
+from labeling.datasets.folders import entries, named
 from labeling.scene.finishing.warping import homography, warped_classes
-from labeling.scene.store import VERSION, read_versioned
+from labeling.scene.store import EDITS, VERSION, LabelledScene, read_versioned, scenes_in
 from rig.sources.images.files import read_image
 from rig.sources.images.png import encode_png
 
 _FACTS = "edits.json"
+_FILES = {"facts": (_FACTS,), "removed": ("removed.png",), "materials": ("materials.png",)}
 _FARTHEST_PX = 1e6
 
 
@@ -74,6 +76,8 @@ def save_edits(edits: Edits, folder: Path) -> None:
     with new_folder(folder, overwrite=True) as draft:
         if folder.is_dir():  # a painting program's own files may lie here too
             shutil.copytree(folder, draft, dirs_exist_ok=True)
+        for earlier in named(entries(draft), **_FILES).values():  # perhaps in another letter case
+            Path(earlier).unlink()
         (draft / _FACTS).write_text(json.dumps(facts), encoding="utf-8")
         (draft / "removed.png").write_bytes(encode_png(edits.removed))
         (draft / "materials.png").write_bytes(encode_png(edits.materials))
@@ -81,28 +85,43 @@ def save_edits(edits: Edits, folder: Path) -> None:
 
 def load_edits(folder: Path, view: RectifiedView) -> Edits:
     """Any of the three files may be missing. Without the JSON, the images are taken to be of `view`."""
-    layers = {
-        name: _layer(path) for name in ("removed", "materials") if (path := folder / f"{name}.png").exists()
-    }
+    paths = {role: Path(path) for role, path in named(entries(folder), **_FILES).items()}
+    layers = {role: _layer(path) for role, path in paths.items() if role != "facts"}
     edits = Edits.none(view)
-    if (folder / _FACTS).exists():
+    if "facts" in paths:
         size_px = next((each.shape[::-1] for each in layers.values()), view.size_px)
-        edits = _with_facts(folder / _FACTS, replace(view, size_px=size_px))
+        edits = _with_facts(paths["facts"], replace(view, size_px=size_px))
     for name, layer in layers.items():
         if layer.shape != edits.removed.shape:
             width, height = edits.view.size_px
-            raise InputError(f"{folder / name}.png is not {width} x {height}, like the scene's left image.")
+            raise InputError(f"{paths[name]} is not {width} x {height}, like the scene's left image.")
     removed, materials = layers.get("removed", edits.removed), layers.get("materials", edits.materials)
     if materials.max() >= MATERIAL_CLASSES:
-        raise InputError(f"{folder / 'materials.png'} holds {materials.max()}. Material classes are 0 to 3.")
+        raise InputError(f"{paths['materials']} holds {materials.max()}. Material classes are 0 to 3.")
     return replace(
         edits, removed=(removed > 0) * np.uint8(255), materials=materials.astype(np.uint8)
     ).seen_in(view)
 
 
-def _layer(path: Path) -> Bytes:
-    pixels = read_image(path)
-    return pixels.max(axis=2) if pixels.ndim == 3 else pixels
+def edited_scenes(out: Path) -> list[str]:
+    return [name for name in scenes_in(out) if (out / EDITS / name).is_dir()]
+
+
+def are_applied(edits: Edits, scene: LabelledScene) -> bool:
+    """Whether the dataset's labels were written with them."""
+    return bool(edits.checksum == scene.summary.get("edits_checksum"))
+
+
+def _layer(path: Path) -> Pixels:
+    """What is transparent is not painted, whatever colour a painting program left beneath it."""
+    if (pixels := read_image(path)).ndim == 2:
+        return pixels
+    stored = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+    visible = (stored[..., 3:] > 0).all(axis=2) if stored is not None else np.ones(pixels.shape[:2], bool)
+    painted = pixels.max(axis=2) * visible
+    if not painted.any() and visible.any() and not visible.all():
+        raise InputError(f"{path} is black on a transparent ground, and black marks nothing. Paint in white.")
+    return painted
 
 
 def _with_facts(path: Path, view: RectifiedView) -> Edits:

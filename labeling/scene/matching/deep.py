@@ -29,10 +29,9 @@ def match_deeply(
     progress("Sharing the volume", 0, 2)
     own = network.match_still_scene(small)
     progress("Sharing the volume", 1, 2)
-    # In a mirror the right view is a left one.
-    other = network.match_still_scene([(cv2.flip(right, 1), cv2.flip(left, 1)) for left, right in small])[
-        ..., ::-1
-    ]
+    # As `right_view` does it for one pair.
+    mirrored = [(cv2.flip(right, 1), cv2.flip(left, 1)) for left, right in small]
+    other = network.match_still_scene(mirrored)[..., ::-1]
     first, second = (
         Estimate(each.mean(axis=0), np.asarray(each.var(axis=0) / len(each), np.float32))
         for each in (own, other)

@@ -1,12 +1,12 @@
 """A stereo network's estimates, one for each pair, combined into a mean and a variance."""
 
 from collections.abc import Iterable
+from functools import partial
 
-import cv2
 import numpy as np
 
 from calibration.matching.network import StereoNetwork
-from calibration.matching.pairs import reduced
+from calibration.matching.pairs import reduced, right_view
 from foundation.arrays import Floats32, Pixels
 from labeling.scene.matching.estimates import Estimate, Estimates
 
@@ -23,9 +23,9 @@ def combine_network(
         shrink = -(-width // _WIDEST_PX)
         left, right = (reduced(each, width // shrink, height // shrink) for each in pair)
         highest, lowest = None if limits[0] is None else limits[0] / shrink, limits[1] / shrink
-        views[0].add(network.match(left, right, highest, lowest).disparity)
-        # In a mirror the right view is a left one.
-        views[1].add(network.match(cv2.flip(right, 1), cv2.flip(left, 1), highest, lowest).disparity[:, ::-1])
+        match = partial(network.match, max_disparity=highest, min_disparity=lowest)
+        views[0].add(match(left, right).disparity)
+        views[1].add(right_view(match, left, right).disparity)
     return views[0].estimate(), views[1].estimate()
 
 

@@ -110,3 +110,9 @@ def test_what_is_no_dataset(tmp_path):
     (tmp_path / "dataset.json").write_text('{"version": 99}')
     with pytest.raises(InputError, match="version 99"):
         open_dataset(tmp_path)
+
+
+def test_an_occlusion_mask_of_16_bits_reads_as_one_of_8(tmp_path):
+    put(tmp_path / "Cup/disp0GT.pfm", np.ones((1, 3)))
+    put(tmp_path / "Cup/mask0nocc.png", np.array([[0.0, 128, 255]]), scale=257)
+    assert open_dataset(tmp_path).frames[0].non_occluded().tolist() == [[False, False, True]]

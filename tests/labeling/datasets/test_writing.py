@@ -10,7 +10,17 @@ from calibration.calibration import Calibration
 from calibration.cameras import Camera
 from calibration.rectification import rectification_of
 from foundation.errors import InputError
-from stereorig import Drive, LabelledFrame, Scene, find_datasets, open_dataset, start_dataset, write_scene
+from stereorig import (
+    Drive,
+    LabelledFrame,
+    Scene,
+    evaluate,
+    find_datasets,
+    open_dataset,
+    start_dataset,
+    write_disparity,
+    write_scene,
+)
 from tests.calibration.scenes import pose
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (20, 40, 3), np.uint8)
@@ -128,3 +138,15 @@ def test_an_unbalanced_scene(tmp_path):
     np.testing.assert_array_equal(stored(folder / "warped_mask_cat.png"), scene.materials)
     with pytest.raises(InputError, match="no unbalanced pairs"):
         write_scene(tmp_path, "Cup", scene, "middlebury")
+
+
+@pytest.mark.parametrize("name", ["rainy_test", "full-size test", "left image half"])
+def test_a_drive_s_name_says_nothing_of_its_subset(tmp_path, name):
+    writer = start_dataset(tmp_path / "set", [Drive(name, rig(), [1], "train")], "drivingstereo")
+    writer.write(name, 1, FRAME)
+    writer.finish()
+    half, full = (open_dataset(tmp_path / "set", f"train-{size}").frames[0] for size in ("half", "full"))
+    assert (half.disparity()[1, 15], full.disparity()[2, 30]) == (12.5, 25)
+    write_disparity(tmp_path / f"full/{full.stem}.pfm", full.disparity())
+    (scores,) = evaluate(tmp_path / "full", tmp_path / "set").scores
+    assert (scores.plan.dataset.subset, scores.regions["all"]["epe_px"]) == ("train-full", 0)

@@ -137,3 +137,17 @@ def test_no_map_is_kept(tmp_path):
     evaluate(folder, folder, progress=held_bytes)
     tracemalloc.stop()
     assert max(held) < 150 * 200 * 400 * 2
+
+
+def test_a_pattern_within_a_folder_whose_name_has_brackets(run, tmp_path):
+    put(tmp_path / f"p/{NAMES[1]}.png", TRUTH + 3)
+    folder = (tmp_path / "p").rename(tmp_path / "run [2] é 结果")
+    assert epe(evaluate(f"{folder}/*.png", tmp_path / "k")) == [2]
+
+
+def test_training_ids_with_a_twentieth_class_are_not_taken_for_label_ids(run, tmp_path):
+    put(tmp_path / f"ids/{NAMES[0]}.png", np.tile([13, 19], (40, 20)))
+    with pytest.raises(InputError, match="--category-ids"):
+        run(allow_missing=True, categories=tmp_path / "ids")
+    (scores,) = run(allow_missing=True, categories=tmp_path / "ids", category_ids="cityscapes-train").scores
+    assert list(scores.mr_percent) == ["vehicle"]

@@ -11,6 +11,7 @@ from labeling.scene.editing.edits import Edits, load_edits, save_edits
 from labeling.scene.editing.history import History
 from labeling.scene.editing.shades import shade_of, shades_of, sigma_of
 from tests.labeling.scene.scenes import SQUARE_PX, label, parallel_pair
+from tests.rig.capture.labs import command
 
 BOX = np.array([[90.0, 40], [110, 40], [110, 60], [90, 60]])
 
@@ -100,3 +101,48 @@ def test_the_editors_limit_removes_what_it_shows(scene):
     limit = shade_of(np.sqrt(np.nanmedian(estimate.variance)))
     shown = np.isfinite(estimate.variance) & (shades_of(estimate) <= limit)
     assert np.mean(shown != (estimate.variance <= sigma_of(limit) ** 2)) < 1e-3
+
+
+def test_a_mask_on_a_transparent_ground_in_any_letter_case(scene):
+    scene.edits.mkdir(parents=True)
+    painted = np.full((96, 160, 4), 255, np.uint8)
+    painted[10:, :, 3] = 0
+    cv2.imwrite(str(scene.edits / "Removed.PNG"), painted)
+    assert cv2.boundingRect(load_edits(scene.edits, scene.pair.left).removed) == (0, 0, 160, 10)
+    cv2.imwrite(str(scene.edits / "Removed.PNG"), painted * np.uint8([0, 0, 0, 1]))
+    with pytest.raises(InputError, match="Paint in white"):
+        load_edits(scene.edits, scene.pair.left)
+    save_edits(Edits.none(scene.pair.left), scene.edits)
+    assert not (scene.edits / "Removed.PNG").exists()
+
+
+def test_edits_of_another_capture_are_pointed_out(scene, patterns):
+    save_edits(edited(scene).edits, scene.edits)
+    replace(scene, summary=scene.summary | {"capture_id": "yesterday"}).keep_summary(scene.computed)
+    assert "another capture" in " ".join(label(patterns, scene.out, overwrite=True).summary["notes"])
+
+
+@pytest.mark.parametrize("layout", ["booster", "middlebury"])
+def test_an_export_has_the_saved_edits_and_can_be_predicted_and_scored(scene, tmp_path, layout):
+    save_edits(edited(scene).edits, scene.edits)
+    command("label", "export", scene.out, out := tmp_path / "out", "--layout", layout)
+    (frame,) = (dataset := stereorig.open_dataset(out)).frames
+    assert dataset.layout == layout and len(list(out.iterdir())) == 1
+    assert np.isnan(frame.disparity()[50, 100]) and frame.depth_m()[35, 100] == pytest.approx(20 / 24, 0.01)
+    command("predict", out, tmp_path / "ours")
+    scored = stereorig.evaluate(tmp_path / "ours", out)
+    assert scored.scores[0].regions["all"]["pixels"] == np.isfinite(frame.disparity()).sum()
+    assert "not in its labels yet" in " ".join(stereorig.evaluate(tmp_path / "ours", scene.out).notes)
+    with pytest.raises(InputError, match="is within"):
+        stereorig.export_scenes(scene.out, scene.out / "published")
+
+
+def test_a_full_disk_leaves_labels_and_estimates_of_one_run(scene, patterns, monkeypatch):
+    def fail(self, folder):
+        raise OSError(28, "No space left on device")
+
+    before = scene.labels()
+    monkeypatch.setattr(type(scene), "keep_summary", fail)
+    with pytest.raises(OSError, match="No space"):
+        label(patterns, scene.out, frames="0-3", overwrite=True)
+    np.testing.assert_array_equal(scene.labels(), before)

@@ -1,4 +1,4 @@
-"""`stereorig evaluate`."""
+"""`stereorig evaluate` and `predict`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -124,6 +124,34 @@ def evaluate(
         with new_file(path, overwrite) as draft:
             draft.write_text(text, encoding="utf-8", errors="replace")
     show(as_json, result.summary(), [*text_lines(result), *(f"Wrote {path}." for path in outputs)])
+
+
+def predict(
+    dataset: Annotated[Path, typer.Argument(metavar="DATASET", help="In any layout that `evaluate` reads.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The folder of predictions to write.")],
+    model: Annotated[
+        Path | None,
+        typer.Option(metavar="net|MODEL.onnx", help="GuideNet, or your network, instead of the matcher."),
+    ] = None,
+    model_input: Annotated[
+        str, typer.Option(metavar="0-255|0-1|signed|imagenet", help="The values that the model takes.")
+    ] = "0-255",
+    subset: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Such as test-half. Default: the test frames.")
+    ] = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Match every test pair of a dataset, for `evaluate`."""
+    from labeling.evaluation.predictions import making
+    from labeling.evaluation.predictions.pairing import counted
+
+    matcher = making.matcher_of(model, model_input.lower())
+    with progress_bar() as progress:
+        result = making.predict(dataset, out, matcher, subset, overwrite, progress)
+    frames = " and ".join(f"{counted(count, 'frame')} of {name}" for name, count in result.frames.items())
+    lines = [f"Wrote predictions for {frames} to {out}.", *(f"Note: {note}" for note in result.notes)]
+    show(as_json, {"output": str(out), **vars(result)}, lines)
 
 
 def _methods(arguments: list[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from ui.cli.arguments import split_names
-from ui.cli.console import AsJson, open_source, progress_bar, show
+from ui.cli.console import AsJson, Overwrite, open_source, progress_bar, show
 
 if TYPE_CHECKING:
     from labeling.datasets.writing.labels import Split
@@ -105,15 +105,32 @@ def apply_edits(
     """Write the labels of scenes again with their edits, without matching."""
     from foundation.errors import InputError
     from labeling.scene import job
-    from labeling.scene.store import EDITS, scenes_in
+    from labeling.scene.editing.edits import edited_scenes
 
-    if not (names := names or [name for name in scenes_in(dataset) if (dataset / EDITS / name).exists()]):
+    if not (names := names or edited_scenes(dataset)):
         raise InputError(
             f"{dataset} has no labelled scene with edits. Make some with `stereorig gui {dataset}`."
         )
     with progress_bar() as progress:
         scenes = [job.apply_edits(dataset, name, progress) for name in names]
     _report(dataset, scenes, as_json)
+
+
+def export_scenes(
+    dataset: Annotated[Path, typer.Argument(metavar="DATASET", help="An output of `label scene`.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The folder to write.")],
+    layout: Annotated[
+        str, typer.Option(metavar="booster|middlebury", help="Middlebury's takes only the first lighting.")
+    ] = "booster",
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a dataset of scenes for publishing: with every saved edit, and without the working folders."""
+    from labeling.scene import export
+
+    with progress_bar() as progress:
+        names = export.export_scenes(dataset, out, layout.lower(), overwrite, progress)
+    show(as_json, {"output": str(out), "scenes": names}, [f"Wrote {', '.join(names)} to {out}."])
 
 
 def _report(out: Path, scenes: list[LabelledScene], as_json: bool) -> None:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from foundation.arrays import Bytes, Pixels
-from labeling.scene.editing.edits import Edits, load_edits, save_edits
+from labeling.scene.editing.edits import Edits, are_applied, load_edits, save_edits
 from labeling.scene.editing.history import History
 from labeling.scene.editing.shades import BEYOND_ANY_LIMIT, NO_LABEL, shade_of, shades_of
 from labeling.scene.labels import trusted
@@ -47,9 +47,7 @@ class Document:
         self.picture = Picture(halvings(_brightened(image)), self.disparity, unit=" px")
         self.limit = self.edited_limit  # which follows the slider before it is let go
         self.version = self._saved = 0
-        self.is_applied = self.edits.checksum == scene.summary.get(
-            "edits_checksum"
-        )  # to the dataset's labels
+        self.is_applied = are_applied(self.edits, scene)
         self._saving = threading.Lock()
 
     @property
