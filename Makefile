@@ -1,6 +1,7 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
+# Python compiles the few modules that get imported, which is quicker than pip compiling them all.
+INSTALL := $(BIN)/pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt
 
 # The tests start hundreds of processes, which would each compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -27,5 +28,5 @@ lint: .venv/installed
 
 # Several gigabytes, which only training needs.
 .venv/torch: .venv/installed
-	$(INSTALL) --no-compile torch
+	$(INSTALL) torch
 	touch $@

@@ -1,6 +1,13 @@
 """The public Python names of stereorig. Each is imported on first use."""
 
+import sys
 from importlib import import_module
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
+from pathlib import Path
+from typing import Any
+
+_PACKAGES = "foundation", "drivers", "calibration", "rig", "labeling"
 
 _HOMES = {
     "Cancelled": "foundation.errors",
@@ -55,6 +62,7 @@ _HOMES = {
     "LabelledDataset": "labeling.drive.dataset.summary",
     "label_scenes": "labeling.scene.job",
     "apply_edits": "labeling.scene.job",
+    "export_scenes": "labeling.scene.export",
     "SceneSettings": "labeling.scene.settings",
     "LabelledScene": "labeling.scene.store",
     "label_categories": "labeling.categories.job",
@@ -64,17 +72,39 @@ _HOMES = {
     "train": "labeling.learning.job",
     "TrainingSettings": "labeling.learning.settings",
     "evaluate": "labeling.evaluation.job",
+    "predict": "labeling.evaluation.predictions.making",
     "EvaluationSettings": "labeling.evaluation.settings",
+    "main": "ui.cli.app",
 }
 
 __all__ = list(_HOMES)
 
 
-def __getattr__(name: str) -> object:
+def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'stereorig' has no attribute {name!r}")
+    for package in {*_PACKAGES, _HOMES[name].partition(".")[0]}:
+        _claim(package)
     return getattr(import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _claim(package: str) -> None:
+    """Load our package of this name, though a user's `calibration.py` or `rig` folder comes first on the path."""
+    spec = PathFinder.find_spec(package, [str(Path(__file__).parent)])
+    assert spec and spec.loader and spec.origin
+    fresh = module_from_spec(spec)
+    loaded = sys.modules.setdefault(package, fresh)
+    if loaded is fresh:
+        spec.loader.exec_module(fresh)
+    elif Path(getattr(loaded, "__file__", None) or "").resolve() != Path(spec.origin).resolve():
+        raise ImportError(
+            f"stereorig has a package named {package!r}, but {loaded!r} was imported first. Rename that one."
+        )
+
+
+if __name__ == "__main__":
+    __getattr__("main")()

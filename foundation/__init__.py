@@ -1,1 +1,1 @@
-"""What every layer shares: errors, outputs, progress and time scales."""
+"""What every layer shares: errors, outputs, progress, time scales, compiled loops, folders and processes."""

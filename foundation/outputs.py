@@ -1,5 +1,7 @@
 """Outputs that appear whole or not at all, and replace earlier data only when told to."""
 
+import errno
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -7,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from foundation.errors import InputError
+
+_UNFINISHED = ".stereorig-unfinished-"
 
 
 def check_output(path: Path, overwrite: bool, sources: Iterable[Path] = ()) -> None:
@@ -19,7 +23,8 @@ def check_output(path: Path, overwrite: bool, sources: Iterable[Path] = ()) -> N
         return
     if not overwrite:
         raise InputError(f"{path} already exists. Choose another name, or pass --overwrite to replace it.")
-    if Path.cwd().is_relative_to(target) or Path.home().is_relative_to(target):
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111  Path.home() raises for a user who has none
+    if Path.cwd().is_relative_to(target) or home.resolve().is_relative_to(target):
         raise InputError(
             f"{path} holds your working or home folder and will not be replaced. Name a new one."
         )
@@ -47,12 +52,28 @@ def _staged(path: Path, overwrite: bool, sources: Iterable[Path]) -> Iterator[Pa
     check_output(path, overwrite, sources)
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    stage = Path(tempfile.mkdtemp(prefix=".stereorig-unfinished-", dir=target.parent))
+    with _blaming(path, target.parent / _UNFINISHED):
+        stage = Path(tempfile.mkdtemp(prefix=_UNFINISHED, dir=target.parent))
+        draft, replaced = stage / target.name, stage / f"{target.name}.replaced"
+        try:
+            yield draft
+            check_output(path, overwrite)
+            if target.exists():
+                target.rename(replaced)
+            draft.rename(target)
+        finally:
+            if replaced.exists() and not target.exists():  # stopped between the two renames
+                replaced.rename(target)
+            shutil.rmtree(stage)
+
+
+@contextmanager
+def _blaming(path: Path, drafts: Path) -> Iterator[None]:
+    """An error names the output that the user asked for, rather than its hidden draft or no file at all."""
     try:
-        yield stage / target.name
-        check_output(path, overwrite)
-        if target.exists():
-            target.rename(stage / f"{target.name}.replaced")
-        (stage / target.name).rename(target)
-    finally:
-        shutil.rmtree(stage)
+        yield
+    except OSError as error:
+        full = error.filename is None and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        if full or str(error.filename).startswith(str(drafts)):
+            error.filename = str(path)
+        raise

@@ -10,7 +10,7 @@ from hypothesis import settings
 
 ROOT = Path(__file__).parent.parent
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as launch.py does: spare BLAS threads only spin
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does: spare BLAS threads only spin
 
 settings.register_profile("steady", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("steady")
@@ -47,7 +47,7 @@ def cli():
     def run(*arguments, status=0, **options):
         command = [sys.executable, str(ROOT / "launch.py"), *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
-        assert "Traceback" not in done.stderr, done.stderr
+        assert "Traceback" not in done.stderr and "has a fault" not in done.stderr, done.stderr
         assert done.returncode == status, done.stdout + done.stderr
         if "--json" in arguments:
             done.json = json.loads(done.stdout)

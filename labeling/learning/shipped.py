@@ -4,12 +4,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from foundation.errors import InputError
+from foundation.installation import install_command
 
 GUIDENET = Path(__file__).parent / "weights" / "guidenet.onnx"
 SHARPENER = GUIDENET.with_name("sharpener.onnx")
 GUIDENET_RANGE_PX = 192
 GUIDENET_LARGEST_PX = GUIDENET_RANGE_PX - 4  # its last candidate
-HOW_TO_INSTALL = "pip install '.[train]' in stereorig's folder"
+HOW_TO_INSTALL = f"`{install_command('torch', 'onnx')}`"
 
 
 def can_train() -> bool:

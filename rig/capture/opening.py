@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from foundation.errors import DeviceError, InputError
+from foundation.folders import nearest_existing
 from foundation.progress import Progress
 from foundation.timescales import MILLISECOND
 from rig.capture.album import Album, Earlier
@@ -13,7 +14,6 @@ from rig.capture.lights import Lights
 from rig.capture.projecting import Projecting
 from rig.capture.steps import Capture, Stagehand
 from rig.capture.stills import Viewfinder
-from rig.recorder.checks.disk import nearest_existing
 from rig.recorder.checks.findings import warning
 from rig.recorder.checks.go_no_go import CheckResult, check_live
 from rig.recorder.hardware import Hardware

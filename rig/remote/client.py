@@ -19,6 +19,7 @@ from drivers.oxts import layout
 from drivers.oxts.ncom import decode_samples
 from drivers.velodyne.points import PointDecoder
 from foundation.errors import DeviceError, InputError
+from foundation.folders import private_folder
 from foundation.processes import python_module
 from foundation.progress import Progress, no_progress
 from rig.recordings.navigation import NavigationStream
@@ -125,7 +126,7 @@ class Recorder:
 def running_recorders() -> dict[int, State]:
     """This user's, by process id."""
     found = {}
-    for path in wire.socket_folder().glob("[0-9]*.socket"):
+    for path in private_folder().glob("[0-9]*.socket"):
         try:
             recorder = Recorder(int(path.stem))
         except ConnectionRefusedError:

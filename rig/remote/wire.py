@@ -1,38 +1,23 @@
 """Where recorders listen, and how messages cross the socket: JSON, then the bytes of the arrays that it names."""
 
 import json
-import os
 import socket
-import stat
 import struct
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from foundation.errors import InputError
+from foundation.folders import private_folder
 
 VERSION = 1
 LARGEST_TEXT_BYTES = 4 << 20
 Message = tuple[dict[str, Any], dict[str, np.ndarray]]
 
 
-def socket_folder() -> Path:
-    """Only its owner can enter it. It is not the session's runtime folder, which a service does not have."""
-    folder = Path(tempfile.gettempdir(), f"stereorig-{os.getuid()}")
-    folder.mkdir(mode=0o700, exist_ok=True)
-    found = folder.lstat()
-    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
-        raise InputError(
-            f"{folder} is not a private folder of yours, so no recorder can be reached. Remove it."
-        )
-    return folder
-
-
 def socket_path(pid: int) -> Path:
-    return socket_folder() / f"{pid}.socket"
+    return private_folder() / f"{pid}.socket"
 
 
 def send(

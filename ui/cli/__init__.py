@@ -1,1 +1,6 @@
 """The command line."""
+
+import os
+
+# Our jobs spread their own work over the cores. BLAS threads would only spin beside them, and starve a recorder.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

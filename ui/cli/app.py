@@ -1,13 +1,9 @@
-"""The `stereorig` command: its subcommands, and how errors become exit statuses."""
+"""The `stereorig` command and its subcommands."""
 
-import io
-import json
-import sys
 from typing import NoReturn
 
 import typer
 
-from foundation.errors import Refusal, StereorigError
 from ui.cli.commands import (
     board,
     calibrate,
@@ -31,11 +27,11 @@ from ui.cli.commands import (
     train,
     verify,
 )
-from ui.cli.console import say
+from ui.cli.running import run
 
 # Plain help spares importing rich, which would double the time to answer.
 app = typer.Typer(
-    help="Record, calibrate and replay a stereo rig with LiDAR and GPS/IMU.",
+    help="Record, calibrate, replay and label with a stereo rig, LiDAR and GPS/IMU.",
     callback=gui.window_by_default,
     invoke_without_command=True,
     add_completion=False,
@@ -44,6 +40,7 @@ app = typer.Typer(
 )
 app.command()(gui.gui)
 app.command()(simulate.demo)
+app.command()(simulate.examples)
 app.command()(record.init)
 app.command()(record.check)
 app.command()(record.record)
@@ -65,25 +62,14 @@ app.command()(rectify.rectify)
 app.command()(match.match)
 label.app.command("scene")(label_scene.label_scene)
 label.app.command("apply-edits")(label_scene.apply_edits)
+label.app.command("export")(label_scene.export_scenes)
 label.app.command("categories")(label_categories.label_categories)
 app.add_typer(label.app, name="label")
 app.command()(train.train)
+app.command()(evaluate.predict)
 app.command()(evaluate.evaluate)
 
 
-def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        app(prog_name="stereorig")
-    except StereorigError as error:
-        _fail(str(error), 1 if isinstance(error, Refusal) else 2)
-    except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.", 2)
-
-
-def _fail(message: str, status: int) -> NoReturn:
-    say(f"Error: {message}", err=True)
-    if "--json" in sys.argv:
-        say(json.dumps({"error": message}))
-    sys.exit(status)
+def main() -> NoReturn:
+    """Run the command in `sys.argv`, and exit with its status."""
+    run(app)

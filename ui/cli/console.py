@@ -1,6 +1,8 @@
 """What every command shares: its common arguments, its output and its progress bar."""
 
+import errno
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from foundation.progress import Progress
+from foundation.progress import Progress, compilation, no_progress
 
 if TYPE_CHECKING:
     from rig.recordings.recording import Recording
@@ -37,8 +39,15 @@ def plain(text: str) -> str:
     return _CONTROL.sub("?", text)
 
 
-def say(text: str, err: bool = False) -> None:
-    print(plain(text), file=sys.stderr if err else sys.stdout, flush=True)
+def say(text: str, err: bool = False, end: str = "\n") -> None:
+    """A reader who has left changes neither the work nor the exit status. A result that is lost does."""
+    stream = sys.stderr if err else sys.stdout
+    try:
+        print(plain(text), end=end, file=stream, flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # Python flushes again as it exits
+        if not err and error.errno not in (errno.EPIPE, errno.EIO):
+            raise OSError(error.errno, error.strerror, "Standard output") from None
 
 
 def show(as_json: bool, result: Mapping[str, object], lines: Iterable[str]) -> None:
@@ -59,19 +68,28 @@ def open_source(source: list[str], laser_table: str | None = None) -> Recording:
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A progress callback that draws on standard error."""
+    if not sys.stderr.isatty():
+        yield no_progress
+        return
     from rich import progress as bars
-    from rich.console import Console
+    from rich.console import Console, RenderableType
+
+    class Bars(bars.Progress):
+        def get_renderables(self) -> Iterable[RenderableType]:
+            yield from super().get_renderables()
+            if compilation.depth:
+                yield f"{compilation}..."
 
     columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.MofNCompleteColumn()
-    console = Console(stderr=True)
-    with bars.Progress(
-        *columns, bars.TimeRemainingColumn(), console=console, transient=True, disable=not console.is_terminal
+    console = Console(stderr=True, highlight=False)
+    with Bars(
+        *columns, bars.TimeRemainingColumn(), console=console, transient=True, redirect_stdout=False
     ) as bar:
         tasks: dict[str, bars.TaskID] = {}
 
         def update(stage: str, done: int, total: int) -> None:
             if stage not in tasks:
-                tasks[stage] = bar.add_task(stage)
+                tasks[stage] = bar.add_task(plain(stage))
             bar.update(tasks[stage], completed=done, total=total)
 
         yield update

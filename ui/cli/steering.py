@@ -1,6 +1,5 @@
 """A recording's terminal: the status line, and the signals and keys that stop it or drop a marker."""
 
-import errno
 import os
 import queue
 import shutil
@@ -89,18 +88,6 @@ def steered(controls: Controls) -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-@contextmanager
-def maybe_unheard() -> Iterator[None]:
-    """For a recording's last words. Its status is to say how it went, even if nobody is left to read them."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.EIO, errno.EPIPE):
-            raise
-        for descriptor in (1, 2):  # Python flushes both again as it exits
-            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def _read_markers(controls: Controls) -> None:

@@ -42,7 +42,8 @@ def run_window(source: Sequence[str]) -> NoReturn:
     qInstallMessageHandler(None)
     window = MainWindow()
     sys.excepthook = lambda _, error, __: window.report(error)  # else PyQt aborts
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a recording goes on in its own process
+    for number in filter(lambda each: callable(signal.getsignal(each)), signal.valid_signals()):
+        signal.signal(number, signal.SIG_DFL)  # Qt's loop would hold it back. A recording goes on by itself.
     window.show()
     QTimer.singleShot(0, lambda: window.open(source) if source else window.rejoin())
     status = application.exec()

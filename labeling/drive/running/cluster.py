@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from foundation.errors import InputError
+from foundation.installation import install_command
 from foundation.progress import Progress
 from labeling.datasets.layouts import ours
 from labeling.drive.running.batches import Assignment, label_frames
@@ -24,7 +25,7 @@ def connected(address: str) -> Iterator[Any]:
     try:
         import distributed
     except ImportError:
-        raise InputError("--scheduler needs Dask. Install stereorig with: pip install '.[cluster]'") from None
+        raise InputError(f"--scheduler needs Dask. Run `{install_command('distributed')}`.") from None
 
     try:
         client = distributed.Client(address, timeout=_PATIENCE_S, set_as_default=False)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from foundation.errors import InputError, Refusal
+from foundation.folders import nearest_existing
 from foundation.progress import Progress, no_progress
-from rig.recorder.checks.disk import nearest_existing
 from rig.recorder.checks.findings import Finding, failure, ok, warning
 from rig.recorder.checks.go_no_go import CheckResult, check_live
 from rig.recorder.controls import Controls

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from foundation.folders import nearest_existing
 from foundation.timescales import SECOND
 from rig.recorder.checks.findings import Finding, failure, ok, warning
 from rig.recorder.live_rig import LiveRig
@@ -47,10 +48,6 @@ def check_disk(live: LiveRig, folder: Path) -> Iterator[Finding]:
 def minutes_of_room(live: LiveRig, folder: Path) -> float:
     free = live.hardware.disk.free_bytes(nearest_existing(folder)) - live.rig.recording.keep_free_mb * 1e6
     return max(free, 0) / live.bytes_per_s / 60
-
-
-def nearest_existing(folder: Path) -> Path:
-    return next(place for place in (folder.resolve(), *folder.resolve().parents) if place.is_dir())
 
 
 def _write_speed(live: LiveRig, folder: Path, needed: float) -> float:

@@ -3,9 +3,10 @@
 import numba
 
 from foundation.arrays import Bytes
+from foundation.compiled import kernel
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@kernel
 def unpack_lzf(packed: Bytes, out: Bytes) -> bool:
     """Fill `out`. False if the stream is damaged or is not exactly that long."""
     read = written = 0

@@ -28,7 +28,7 @@ def test_guidenet_on_a_real_pair_without_torch(data, tmp_path):
     )
     assert outliers(stereorig.read_disparity(tmp_path / "d.pfm"), stereorig.read_disparity(truth)) < 0.1
     refused = subprocess.run([*command, "train", tmp_path / "net"], cwd=ROOT, capture_output=True, text=True)
-    assert refused.returncode == 2 and "[train]" in refused.stderr
+    assert refused.returncode == 2 and "-m pip install torch onnx" in refused.stderr
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ class Operator:
 def operator(qtbot, tmp_path, monkeypatch):
     from PyQt5.QtCore import QSettings
 
-    from rig.remote.wire import socket_folder
+    from foundation.folders import private_folder
     from ui.desktop.window import MainWindow
 
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
@@ -86,7 +86,7 @@ def operator(qtbot, tmp_path, monkeypatch):
     window.link.detach()
     window.close()
     window.deleteLater()
-    for path in socket_folder().glob("*.socket"):
+    for path in private_folder().glob("*.socket"):
         with suppress(ProcessLookupError):
             os.kill(int(path.stem), signal.SIGKILL)
         path.unlink(missing_ok=True)

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import stereorig
+from foundation.folders import private_folder
 from rig.remote.client import Recorder, running_recorders
-from rig.remote.wire import socket_folder
 from tests.conftest import ROOT
 from tests.rig.drives import rig_text
 from tests.ui.cli.test_record import recorder, stop, wait_for
@@ -88,7 +88,7 @@ def test_killing_the_window_in_mid_recording_leaves_no_gap(display, tmp_path):
     watcher.order("stop")
     watcher.poll()
     watcher.close()
-    wait_for(lambda: not (socket_folder() / f"{pid}.socket").exists())
+    wait_for(lambda: not (private_folder() / f"{pid}.socket").exists())
     info = stereorig.describe_recording(stereorig.open_recording(out), verify=True)
     assert not info.gaps and not info.damage and info.recording.complete.all()
     assert np.ptp(np.diff(info.recording.table.times_ns)) < 5e6 and len(info.recording) > at_kill + 15
@@ -99,7 +99,7 @@ def test_a_window_attaches_to_a_headless_recorder_through_a_private_socket(displ
     with recorder(tmp_path / "rig.toml", tmp_path / "out") as headless:
         with window(display, tmp_path) as found:
             assert found == (headless.pid, str(tmp_path / "out"))
-        assert socket_folder().stat().st_mode & 0o077 == 0
+        assert private_folder().stat().st_mode & 0o077 == 0
         assert stop(headless)["finished"]
 
 

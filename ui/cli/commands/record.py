@@ -62,7 +62,7 @@ def record(
     A line of text and Enter, or SIGUSR1, drops a marker.
     """
     from rig.recorder.controls import Controls
-    from ui.cli.steering import StatusLine, maybe_unheard, steered
+    from ui.cli.steering import StatusLine, steered
 
     with StatusLine() as line, steered(controls := Controls()):
         from rig import live
@@ -84,8 +84,7 @@ def record(
         f"Recorded {len(recording):,} frame sets to {out}. {info.verdict}",
     ]
     summary |= info.summary | {"check": result.check.summary}
-    with maybe_unheard():
-        show(as_json, summary, lines)
+    show(as_json, summary, lines)
     if not result.finished:
         say(f"Error: the recording ended early, because {result.stopped}. What it holds is whole.", err=True)
         raise typer.Exit(1)

@@ -1,4 +1,4 @@
-"""`stereorig simulate` and `demo`."""
+"""`stereorig simulate`, `demo` and `examples`."""
 
 from dataclasses import asdict
 from enum import StrEnum
@@ -140,3 +140,20 @@ def demo(
         "labels": dataset.summary,
     }
     show(as_json, shown, lines)
+
+
+def examples(
+    out: Annotated[Path, typer.Argument(metavar="[OUT]", help="The folder to make.")] = Path("examples"),
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write the examples: two simulated rigs, a script and a systemd unit."""
+    from foundation.installation import examples_folder
+    from foundation.outputs import new_folder
+
+    files = sorted(filter(Path.is_file, examples_folder().iterdir()))
+    with new_folder(out, overwrite, files) as draft:
+        for file in files:
+            file.copy_into(draft)
+    written = [str(out / file.name) for file in files]
+    show(as_json, {"path": str(out), "files": written}, [f"Wrote {path}" for path in written])

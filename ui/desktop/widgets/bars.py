@@ -5,6 +5,7 @@ from collections.abc import Callable
 from PyQt5.QtCore import Qt, QTimer
 from PyQt5.QtWidgets import QFrame, QProgressBar
 
+from foundation.progress import compilation
 from ui.desktop.widgets.basics import button, label, row
 from ui.desktop.widgets.statuses import Symbol
 from ui.desktop.work import Job
@@ -43,7 +44,7 @@ class Notice(QFrame):
 
 
 class JobBar(QFrame):
-    """Shows the newest job that is running."""
+    """Shows the newest job that is running, and any wait for the compiler."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -54,6 +55,7 @@ class JobBar(QFrame):
         self.setLayout(row(self._text, (self._bar, 1), self.cancel, margin=8, spacing=14))
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._refresh)
+        self._timer.start(250)  # a view's work has no job, but may compile too
         self.hide()
 
     def add(self, title: str, job: Job) -> None:
@@ -63,13 +65,15 @@ class JobBar(QFrame):
     def remove(self, job: Job) -> None:
         del self.running[job]
         if not self.running:
-            self._timer.stop()
             self.hide()
 
     def _refresh(self) -> None:
-        job, title = next(reversed(self.running.items()))
-        stage, done, total = job.step
+        job, title = next(reversed(self.running.items()), (None, ""))
+        stage, done, total = job.step if job else ("", 0, 0)
+        if compilation.depth:
+            stage, title = str(compilation), title or str(compilation)
         self._text.setText(f"{title}: {stage[:1].lower()}{stage[1:]}" if stage and stage != title else title)
-        self._bar.setRange(0, total)
+        self._bar.setRange(0, total if title else 1)
         self._bar.setValue(done)
-        self.show()
+        self.cancel.setVisible(bool(job))
+        self.setVisible(bool(title))

@@ -1,0 +1,28 @@
+import errno
+from pathlib import Path
+
+import pytest
+
+from foundation.outputs import new_file
+
+
+def test_ctrl_c_between_the_renames_keeps_the_old_output(tmp_path, monkeypatch):
+    out, rename = tmp_path / "calibration.json", Path.rename
+    out.write_text("old")
+
+    def interrupted(path, target):
+        if path.read_text() == "new":
+            raise KeyboardInterrupt
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", interrupted)
+    with pytest.raises(KeyboardInterrupt), new_file(out, overwrite=True) as draft:
+        draft.write_text("new")
+    assert list(tmp_path.iterdir()) == [out] and out.read_text() == "old"
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_full_disk_names_the_output(tmp_path, named):
+    with pytest.raises(OSError) as caught, new_file(tmp_path / "out") as draft:
+        raise OSError(errno.ENOSPC, "No space left on device", draft if named else None)
+    assert caught.value.filename == str(tmp_path / "out") and not any(tmp_path.iterdir())
