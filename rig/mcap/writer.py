@@ -3,11 +3,10 @@
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from functools import reduce
 
-import zstandard
-from zlib_ng.zlib_ng import crc32
+from zlib_ng.zlib_ng import crc32, crc32_combine
 
+from rig.mcap.compressing import Compressor, checksum
 from rig.mcap.records import (
     CHUNK_HEAD,
     FOOTER,
@@ -24,16 +23,6 @@ from rig.mcap.records import (
 )
 
 LIBRARY = "stereorig"
-# Sensor noise leaves few repeats to find, so the search is cut to the least and Huffman coding does the work.
-_COMPRESSION = zstandard.ZstdCompressionParameters(
-    strategy=zstandard.STRATEGY_FAST,
-    window_log=17,
-    hash_log=6,
-    min_match=7,
-    target_length=0,
-    write_content_size=1,
-)
-_BLOCK_BYTES = 1 << 17
 
 
 class McapWriter:
@@ -48,7 +37,7 @@ class McapWriter:
         self._crc = 0
         self._schema_ids: dict[Schema, int] = {}
         self._summary: dict[Op, list[bytes]] = defaultdict(list)
-        self._compressor = zstandard.ZstdCompressor(compression_params=_COMPRESSION)
+        self._compress = Compressor()
         self._append(MAGIC, record(Op.HEADER, counted("ros2"), counted(LIBRARY)))
 
     def add_channel(self, topic: str, schema: Schema, qos: str = "") -> int:
@@ -82,8 +71,8 @@ class McapWriter:
             ]
             entries[channel] += struct.pack("<QQ", time_ns, size)
             size += length
-        stored = self._compress(pieces, size, noisy_end)
-        stored_size, crc = sum(map(len, stored)), reduce(lambda crc, piece: crc32(piece, crc), pieces, 0)
+        stored, stored_crc, crc = self._compress(pieces, noisy_end)
+        stored_size = sum(map(len, stored))
         first_ns, last_ns = min(m.time_ns for m in messages), max(m.time_ns for m in messages)
         length = CHUNK_HEAD.size + stored_size
         head = CHUNK_HEAD.pack(
@@ -93,7 +82,8 @@ class McapWriter:
         for channel, entry in entries.items():
             places += struct.pack("<HQ", channel, self.size + length + len(indexes))
             indexes += record(Op.MESSAGE_INDEX, struct.pack("<H", channel), counted(entry))
-        start = self._append(head, *stored, indexes)
+        whole_crc = crc32(indexes, crc32_combine(crc32(head), stored_crc, stored_size))
+        start = self._append(head, *stored, indexes, crc=whole_crc)
         self._summary[Op.CHUNK_INDEX].append(
             record(
                 Op.CHUNK_INDEX,
@@ -123,21 +113,6 @@ class McapWriter:
         covered = summary + offsets + footer
         self._append(data_end, covered, struct.pack("<I", crc32(covered)), MAGIC)
 
-    def _compress(self, pieces: Sequence[Buffer], size: int, noisy_end: bool) -> list[Buffer]:
-        if not noisy_end or len(pieces[-1]) < _BLOCK_BYTES:
-            return [self._compressor.compress(b"".join(pieces))]
-        # zstd would spend a millisecond on each megabyte to gain a few per cent, so its frame is left open
-        # and finished with raw blocks (RFC 8878, 3.1.1.2), which are not even copied.
-        stream, noise = self._compressor.compressobj(size), memoryview(pieces[-1])
-        stored: list[Buffer] = [
-            stream.compress(b"".join(pieces[:-1])),
-            stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK),
-        ]
-        for start in range(0, len(noise), _BLOCK_BYTES):
-            block = noise[start : start + _BLOCK_BYTES]
-            stored += [(len(block) << 3 | (start + len(block) == len(noise))).to_bytes(3, "little"), block]
-        return stored
-
     def _statistics(self) -> bytes:
         attachments, chunks = len(self._summary[Op.ATTACHMENT_INDEX]), len(self._summary[Op.CHUNK_INDEX])
         totals = self.counts.total(), len(self._schema_ids), len(self.channels), attachments, 0, chunks
@@ -153,10 +128,10 @@ class McapWriter:
         self._append(declaration := record(op, *fields))
         self._summary[op].append(declaration)
 
-    def _append(self, *buffers: Buffer) -> int:
+    def _append(self, *buffers: Buffer, crc: int | None = None) -> int:
+        """`crc` is that of the buffers, if it is known."""
         self._write(buffers)
-        start = self.size
-        for buffer in buffers:
-            self._crc = crc32(buffer, self._crc)
-            self.size += len(buffer)
+        start, size = self.size, sum(map(len, buffers))
+        self._crc = crc32_combine(self._crc, checksum(buffers) if crc is None else crc, size)
+        self.size += size
         return start

@@ -93,11 +93,12 @@ def _predict(row: Pixels, above: Pixels, step: int, errors: Table) -> None:
 @kernel
 def _fold(errors: Table, left: Table, above: Table, folded: Pixels) -> None:
     """An edge shows in the other colours' errors too. What remains goes 0, -1, 1, -2 to 0, 1, 2, 3."""
-    signed = folded.view(errors.dtype)
+    signed, narrow = folded.view(errors.dtype), errors.dtype.type
     for x in range(len(folded)):
-        signed[x] = errors[x] - ((left[x] + above[x] + 2) >> 2)
-    for x in range(len(folded)):
-        signed[x] = (signed[x] << 1) ^ (signed[x] >> 15)
+        # (left + above + 2) >> 2 is taken in steps that never outgrow the type, which keeps the vectors full.
+        mean = narrow(narrow(left[x] & above[x]) + (narrow(left[x] ^ above[x]) >> 1))
+        rest = narrow(errors[x] - narrow(mean - (mean >> 1)))
+        signed[x] = narrow(rest + rest) ^ -narrow(rest < 0)
 
 
 @kernel

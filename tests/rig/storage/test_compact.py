@@ -1,3 +1,4 @@
+import zlib
 from contextlib import suppress
 
 import cv2
@@ -7,6 +8,7 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rig.mcap.compressing import Compressor
 from rig.storage.compact import Compactor, restored
 
 compact = Compactor()
@@ -45,3 +47,17 @@ def test_real_frames_come_out_smaller_than_png(data, name):
     mosaic[::2, ::2], mosaic[1::2, 1::2] = colour[::2, ::2, 2], colour[1::2, 1::2, 0]
     for pixels, is_mosaic in ((mosaic, True), (colour[..., 1], False)):
         assert len(zstandard.compress(packed(pixels, is_mosaic), 1)) < len(cv2.imencode(".png", pixels)[1])
+
+
+def test_chunks_finished_by_hand_unpack_with_their_checksums():
+    compress, random = Compressor(), np.random.default_rng(0)
+    for coded_bytes, noise_bytes in [(0, 1 << 17), (300_000, 400_001), (20_000, 99), (20_000, 1 << 18)]:
+        pieces = [
+            b"head",
+            random.integers(4, size=coded_bytes, dtype=np.uint8).data,
+            random.bytes(noise_bytes),
+        ]
+        parts, crc, content_crc = compress(pieces, noisy_end=True)
+        frame, content = b"".join(parts), b"".join(pieces)
+        assert zstandard.decompress(frame) == content and len(frame) < noise_bytes + coded_bytes / 3 + 50
+        assert (crc, content_crc) == (zlib.crc32(frame), zlib.crc32(content))
