@@ -165,6 +165,16 @@ class Calibration:
     def first_mount(self, kind: str) -> str | None:
         return next((name for name, mount in self.mounts.items() if mount.kind == kind), None)
 
+    def time_offset_s(self, name: str) -> float:
+        """Zero for a camera, and for a sensor that is yet to be placed."""
+        return self.mounts[name].time_offset_s if name in self.mounts else 0.0
+
+    def with_mount(self, name: str, kind: Literal["lidar", "imu"], T_rig_sensor: Floats) -> Calibration:
+        """With that sensor placed anew, on the clock that it had."""
+        return replace(
+            self, sensors=self.sensors | {name: Mount(kind, T_rig_sensor, self.time_offset_s(name))}
+        )
+
     def main_pair(self, among: Sequence[str] | None = None) -> tuple[str, str]:
         """Of two or more cameras: the first pair with a stored rectification, or else the default one."""
         names = list(self.cameras) if among is None else among

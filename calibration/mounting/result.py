@@ -3,7 +3,7 @@
 Turns and shifts are along the sensor's own axes, as the least-squares core steps a pose.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -19,6 +19,7 @@ from calibration.solving.residuals.corners import camera_at, place_block
 from foundation.arrays import Floats, Mask
 
 SIGMAS_95 = 1.96
+_IMU_FOLLOWS = 0.2, 0.05  # degrees and metres of a LiDAR, past which the IMU beside it should be placed anew
 _ALONG = 0.9  # the cosine with which a held direction is taken for an axis
 
 
@@ -45,6 +46,9 @@ class Undetermined:
     quantity: Literal["rotation", "translation", "time_offset"]
     name: str  # for people, such as "height"
     direction: tuple[float, ...] = ()  # a unit vector along the sensor's axes, if it has one
+
+
+HELD_CENTRE = [Undetermined("translation", "position", tuple(axis)) for axis in np.eye(3).tolist()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,9 +121,8 @@ class Change:
             each.T(others[0], name) if others else each.sensors[name].T_rig_sensor for each in (old, new)
         )
         T_old_new = invert(T_old) @ T_new
-        before_s, after_s = (getattr(each.sensors[name], "time_offset_s", 0.0) for each in (old, new))
         turn = Rotation.from_matrix(T_old_new[:3, :3]).as_rotvec(degrees=True)
-        return cls(turn, T_old_new[:3, 3], after_s - before_s)
+        return cls(turn, T_old_new[:3, 3], new.time_offset_s(name) - old.time_offset_s(name))
 
     @property
     def angle_deg(self) -> float:
@@ -128,6 +131,23 @@ class Change:
     @property
     def distance_m(self) -> float:
         return float(np.linalg.norm(self.translation_m))
+
+
+def notes_on_others(start: Calibration, solved: Calibration, placed: Collection[str]) -> Iterator[str]:
+    """On the mounts that a job left as they were, where that may surprise."""
+    imu = start.first_mount("imu")
+    for name in (each for each in placed if each in solved.mounts):
+        kind = solved.mounts[name].kind
+        if name not in start.sensors:
+            if other := start.first_mount(kind):
+                yield (
+                    f"'{name}' is added beside '{other}', which stays first. If they are one sensor, start "
+                    f"again after `stereorig convert --names {other}={name}`."
+                )
+        elif kind == "lidar" and imu and imu not in placed:
+            change = Change.between(start, solved, name)
+            if np.greater((change.angle_deg, change.distance_m), _IMU_FOLLOWS).any():
+                yield f"'{imu}' stays where it was among the cameras. Run `stereorig calibrate imu` to place it anew."
 
 
 @dataclass(frozen=True)

@@ -102,8 +102,17 @@ def _chosen(calibration: Calibration, cameras: Sequence[str] | None) -> Calibrat
 def _renamed(calibration: Calibration, names: Sequence[str] | None) -> Calibration:
     if names is None:
         return calibration
-    if len(names) != len(calibration.cameras):
+    if all("=" in name for name in names):
+        new = {old.strip(): name.strip() for old, _, name in (each.rpartition("=") for each in names)}
+    elif len(names) == len(calibration.cameras):
+        new = dict(zip(calibration.cameras, names, strict=True))
+    else:
         raise InputError(
-            f"--names needs one name for each of {', '.join(calibration.cameras)}, in that order."
+            f"--names needs one name for each of {', '.join(calibration.cameras)}, in that order, or pairs "
+            "like OLD=NEW."
         )
-    return calibration.renamed(dict(zip(calibration.cameras, map(check_sensor_name, names), strict=True)))
+    if unknown := new.keys() - calibration.sensors.keys():
+        raise InputError(
+            f"The calibration has no sensor '{min(unknown)}'. It has {', '.join(calibration.sensors)}."
+        )
+    return calibration.renamed({old: check_sensor_name(name) for old, name in new.items()})

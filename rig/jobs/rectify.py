@@ -11,6 +11,7 @@ from calibration.files import save_calibration
 from calibration.rectification import Framing, Warp, rectification_of, rectified_calibration
 from foundation.cores import each_with_progress
 from foundation.errors import InputError
+from foundation.names import check_sensor_name
 from foundation.outputs import new_folder
 from foundation.progress import Progress, no_progress
 from rig.recordings.calibrations import calibration_for, checked_picture
@@ -23,7 +24,6 @@ _CALIBRATION_FILE = "calibration.json"
 _RAW_FILE = "raw_calibration.json"  # with the rectification that was used, to make the same images again
 _SAYS_ITS_SIDE = re.compile("left|right", re.IGNORECASE)
 _UNLIKE = 1.25
-_NOT_IN_A_FOLDER_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$')
 
 
 @dataclass(frozen=True)
@@ -130,10 +130,7 @@ def _chosen_pair(
     if len(pair) != 2:
         raise InputError(f"'{','.join(pair)}' is not a pair. Name two cameras, like --pair left,right.")
     check_cameras(recording, pair)
-    for name in pair:
-        if _NOT_IN_A_FOLDER_NAME.search(name) or name.lower() in ("", _CALIBRATION_FILE, _RAW_FILE):
-            raise InputError(f"The camera name '{name}' cannot name a folder. Use letters, digits, - and _.")
-    return pair[0], pair[1]
+    return check_sensor_name(pair[0]), check_sensor_name(pair[1])  # they name folders
 
 
 def _paired_positions(

@@ -14,14 +14,15 @@ _SIDE_BY_SIDE = np.cos(np.radians(20))
 
 
 def calibration_for(recording: Recording, given: Calibration | None) -> tuple[Calibration | None, list[str]]:
-    """The one given, under the recording's names for its cameras, or else the recording's own. With notes."""
+    """The one given, under the recording's names for its sensors, or else the recording's own. With notes."""
     if given is None:
         return recording.calibration, []
-    names = _names_in(recording, given)
+    names = _names_in(recording, given) | _mount_names_in(recording, given)
     notes = [
         f"The calibration's '{old}' is taken as '{new}', by its {clue}." for old, (new, clue) in names.items()
     ]
     given = given.renamed({old: new for old, (new, _) in names.items()})
+    _check_kinds(recording, given)
     shared = [name for name in recording.cameras if name in given.cameras]
     if recording.cameras and given.cameras and not shared:
         raise InputError(
@@ -69,6 +70,29 @@ def _names_in(recording: Recording, calibration: Calibration) -> dict[str, tuple
             left, right = (first, second) if T[0, 3] > 0 else (second, first)
             return {left: ("left", "position"), right: ("right", "position")}
     return {}
+
+
+def _mount_names_in(recording: Recording, calibration: Calibration) -> dict[str, tuple[str, str]]:
+    """Formats that name no LiDAR or IMU get `lidar` and `imu`. Two names that people chose are two sensors."""
+    names = {}
+    for kind, streams in (("lidar", recording.lidars), ("imu", recording.imus)):
+        own = [name for name, mount in calibration.mounts.items() if mount.kind == kind]
+        if len(own) == len(streams) == 1 and (new := next(iter(streams))) not in calibration.sensors:
+            solved_here = calibration.evidence.keys() - {"imported"}
+            if new == kind or (own[0] == kind and not solved_here):
+                names[own[0]] = new, "kind"
+    return names
+
+
+def _check_kinds(recording: Recording, calibration: Calibration) -> None:
+    kinds = {"camera": recording.cameras, "lidar": recording.lidars, "imu": recording.imus}
+    for kind, streams in kinds.items():
+        for name in streams.keys() & calibration.sensors.keys():
+            if (stated := calibration.sensors[name].kind) != kind:
+                raise InputError(
+                    f"'{name}' is of the kind {kind} in {recording.name}, but {stated} in the calibration. "
+                    f"Rename it with `stereorig convert --names {name}=NEW`."
+                )
 
 
 def _is_ideal(calibration: Calibration, names: list[str]) -> bool:

@@ -1,7 +1,7 @@
 """What the commands that calibrate mounts share: their options, their files and their summary."""
 
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,6 +34,21 @@ LidarHeight = Annotated[
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Draw residuals and overlays.")]
 
 
+def new_report(
+    report: Path | None, output: Path | None, overwrite: bool, inputs: Iterable[Path | None]
+) -> AbstractContextManager[Path | None]:
+    """The draft of `--report`, if that was given, beside the calibration `output`."""
+    from foundation.outputs import new_file
+
+    if report is None:
+        return nullcontext()
+    if output and report.resolve() == output.resolve():
+        raise InputError(
+            f"{report} is named for both the calibration and the report. Give each its own file."
+        )
+    return new_file(report, overwrite, list(filter(None, inputs)))
+
+
 def run_mount_job(
     job: Callable[[Recording, Calibration | None, Progress], MountResult],
     source: list[str],
@@ -53,10 +68,6 @@ def run_mount_job(
     from foundation.outputs import check_output, new_file
     from ui.reports.mounting_wording import mounting_lines
 
-    if report and report.resolve() == output.resolve():
-        raise InputError(
-            f"{report} is named for both the calibration and the report. Give each its own file."
-        )
     for path in other_inputs:
         for target in filter(None, [output, report]):
             check_output(target, overwrite, [path])
@@ -64,9 +75,7 @@ def run_mount_job(
     with (
         open_source(source, laser_table) as recording,
         new_file(output, overwrite, recording.paths) as draft,
-        new_file(report, overwrite, [*recording.paths, *filter(None, [start])])
-        if report
-        else nullcontext() as page,
+        new_report(report, output, overwrite, [*recording.paths, start]) as page,
         progress_bar() as progress,
     ):
         result = job(recording, earlier, progress)

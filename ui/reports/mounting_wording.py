@@ -24,13 +24,13 @@ def mounting_lines(result: MountResult) -> Iterator[str]:
 
 
 def sensor_facts(result: MountResult, name: str) -> Iterator[str]:
-    solved, sensor = result.sensors[name], result.solved.sensors[name]
+    solved = result.sensors[name]
     yield _place_text(result, name)
     held, (turns_deg, shifts_m, clock_s) = solved.undetermined, solved.shown_95
     turns, shifts = _intervals(turns_deg, 3, "°"), _intervals(1000 * shifts_m, 1, " mm")
     yield f"95 % intervals on its own x, y, z: {turns}; {shifts}"
     if clock_s is not None:
-        yield f"time offset {1000 * getattr(sensor, 'time_offset_s', 0.0):+.2f} ± {1000 * clock_s:.2f} ms"
+        yield f"time offset {1000 * result.solved.time_offset_s(name):+.2f} ± {1000 * clock_s:.2f} ms"
     if change := result.change(name):
         clock = f", its clock by {1000 * change.time_offset_s:+.2f} ms" if change.time_offset_s else ""
         yield f"changed from the start by {change.angle_deg:.3f}° and {1000 * change.distance_m:.1f} mm{clock}"

@@ -10,6 +10,7 @@ from calibration.boards.detection import Detection
 from calibration.boards.kinds import Charuco, Chessboard
 from calibration.cameras import Camera
 from calibration.least_squares.problem import Belief, NearGiven
+from calibration.mounting.scene.fitting import TURNS
 from calibration.solving.adjustment import Adjusted, Estimate, adjust, adjust_poses, typical_px
 from calibration.solving.guesses import board_poses
 from calibration.solving.residuals.corners import place_block
@@ -19,7 +20,6 @@ from foundation.arrays import Floats
 from foundation.errors import Refusal
 
 _MOST_ERROR = 0.001  # of the image's diagonal
-_ONLY_TURNS = np.diag(1 / np.repeat([0.3, 1e-7], 3))  # standard deviations, in radians and metres
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ def with_cameras_turned(seen: Adjusted) -> Adjusted:
 
 
 def only_turning(cameras: Mapping[str, Camera], names: Iterable[str]) -> list[Belief]:
-    return [NearGiven(place_block(name), cameras[name].T_rig_sensor, _ONLY_TURNS) for name in names]
+    return [NearGiven(place_block(name), cameras[name].T_rig_sensor, TURNS) for name in names]
 
 
 def check_cameras(seen: Adjusted, turned: Adjusted) -> list[str]:

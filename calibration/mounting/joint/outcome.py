@@ -12,7 +12,14 @@ from calibration.mounting.imu.observability import advice_on
 from calibration.mounting.imu.solution import ImuEvidence
 from calibration.mounting.joint.kinds import board_part, motion_part, scene_part
 from calibration.mounting.joint.problem import JointProblem
-from calibration.mounting.result import Change, MountResult, SolvedSensor, Undetermined
+from calibration.mounting.result import (
+    HELD_CENTRE,
+    Change,
+    MountResult,
+    SolvedSensor,
+    Undetermined,
+    notes_on_others,
+)
 from calibration.mounting.scene.evidence import SceneEvidence
 from calibration.mounting.scene.judging.scores import overlays
 from calibration.mounting.scene.solution import HOW_TO_DRIVE
@@ -24,7 +31,6 @@ from foundation.progress import Progress, no_progress
 _DOUBTFUL_BY_SCENE, _DOUBTFUL = (0.3, 0.08), (1.5, 0.08)
 _USELESS = 4.0, 0.25
 _OFFSET_SHOWS_S = 0.004
-_CENTRE = [Undetermined("translation", "position", tuple(axis)) for axis in np.eye(3).tolist()]
 _NOTABLE_BIAS_M = 0.001
 _QUANTITIES = "rx_rad", "ry_rad", "rz_rad", "x_m", "y_m", "z_m", "time_offset_s"
 
@@ -60,7 +66,7 @@ def solve_jointly(evidence: JointEvidence, progress: Progress = no_progress) -> 
         {name: each for name, each in sensors.items() if not (given.rectified and name in turned)},
         list(problem.residuals(given, progress)),
         facts=list(_facts(evidence, problem, turned)),
-        notes=evidence.notes,
+        notes=[*evidence.notes, *notes_on_others(given, solved, sensors)],
         advice=[
             *[HOW_TO_DRIVE] * (sensors[lidar].time_offset_95_s is None),
             *advice_on(evidence.motion.undetermined if evidence.motion else ()),
@@ -108,7 +114,7 @@ def _solved_sensor(evidence: JointEvidence, problem: JointProblem, name: str) ->
             covariance, [Undetermined("time_offset", "time offset")] * (len(covariance) == POSE)
         )
     return SolvedSensor(
-        covariance, evidence.motion.undetermined if evidence.motion and name == problem.imu else _CENTRE
+        covariance, evidence.motion.undetermined if evidence.motion and name == problem.imu else HELD_CENTRE
     )
 
 

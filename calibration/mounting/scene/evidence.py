@@ -154,8 +154,7 @@ class SceneEvidence:
                 sensors[name] = camera.changed(None, make_transform(R, camera.T_rig_sensor[:3, 3]))
         if lidar := self.placed_lidar:
             mount = self.near.mounts[lidar]
-            given_s = given.mounts[lidar].time_offset_s if lidar in given.mounts else 0.0
-            offset_s = mount.time_offset_s if timed else given_s
+            offset_s = (self.near if timed else given).time_offset_s(lidar)
             sensors[lidar] = replace(
                 mount, T_rig_sensor=T_given_near @ mount.T_rig_sensor, time_offset_s=offset_s
             )

@@ -1,13 +1,13 @@
 """Solving for some of a rig's sensors, with the others held."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from calibration.calibration import Calibration, Mount
 from calibration.geometry import invert, motions, steps_of
-from calibration.least_squares.problem import Belief, Unknowns
+from calibration.least_squares.problem import Belief, NearGiven, Unknowns
 from calibration.least_squares.solver import Fit, solve
 from calibration.mounting.result import calibration_at, time_offset_block
 from calibration.mounting.scene.observations import SceneObservations
@@ -39,17 +39,6 @@ def stepped(calibration: Calibration, name: str, step: Floats, later_s: float = 
     return replace(calibration, sensors={**calibration.sensors, name: sensor})
 
 
-@dataclass(frozen=True, eq=False)
-class _Near:
-    block: Hashable
-    usual: Floats
-    stiffness: Floats
-
-    def linearized(self, value: Floats) -> tuple[Floats, Floats]:
-        step = step_between(self.usual, value) if value.ndim == 2 else value - self.usual
-        return self.stiffness @ step, self.stiffness
-
-
 def fit_sensors(
     start: Calibration,
     observations: Sequence[SceneObservations],
@@ -63,12 +52,12 @@ def fit_sensors(
     shared = {place_block(name): start.sensors[name].T_rig_sensor for name in free}
     sensors = (believed or start).sensors
     beliefs: list[Belief] = [
-        _Near(place_block(name), sensors[name].T_rig_sensor, each) for name, each in free.items()
+        NearGiven(place_block(name), sensors[name].T_rig_sensor, each) for name, each in free.items()
     ]
     if timed:
         shared[time_offset_block(timed)] = np.array([start.mounts[timed].time_offset_s])
         usual_s = np.array([(believed or start).mounts[timed].time_offset_s])
-        beliefs.append(_Near(time_offset_block(timed), usual_s, np.eye(1) / CLOCK_LEASH_S))
+        beliefs.append(NearGiven(time_offset_block(timed), usual_s, np.eye(1) / CLOCK_LEASH_S))
     for belief in {
         each.block: each for some in observations for each in some.nuisances if nuisances
     }.values():

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from calibration.calibration import Calibration
-from calibration.mounting.result import Change, MountResult, SolvedSensor, Undetermined
+from calibration.mounting.result import MountResult, SolvedSensor, Undetermined, notes_on_others
 from calibration.mounting.scene.evidence import SceneEvidence, SceneFit
 from calibration.mounting.scene.judging.departures import (
     SIGMAS,
@@ -19,11 +19,7 @@ from calibration.mounting.scene.judging.faults import faults_of
 from calibration.mounting.scene.judging.scores import overlays, residuals
 from calibration.mounting.scene.judging.tolerances import tolerance_for
 from calibration.mounting.scene.judging.trust import lidar_covariance, misfit_rad
-from calibration.mounting.scene.judging.verification import (
-    camera_covariance,
-    rectification_notes,
-    why_no_lidar,
-)
+from calibration.mounting.scene.judging.verification import rectification_notes, why_no_lidar
 from foundation.arrays import Floats
 from foundation.errors import Refusal
 
@@ -35,7 +31,6 @@ _USELESS = 1.0, 0.25
 _OFFSET_SHOWS_S = 0.002  # a standard deviation
 _USUAL_RANGE_M = 25.0  # at which a misfit passes for a shift
 _MATCHING_BIAS_PX = 0.05  # the same in every frame, so no number of them averages it away
-_IMU_FOLLOWS_DEG = 0.2
 
 
 def solve_lidar(evidence: SceneEvidence, given: Calibration) -> MountResult:
@@ -44,8 +39,7 @@ def solve_lidar(evidence: SceneEvidence, given: Calibration) -> MountResult:
         raise Refusal(f"'{evidence.lidar}' could not be placed. {why_no_lidar(evidence)} {HOW_TO_DRIVE}")
     solved, timed = _with_clock_if_it_shows(evidence, given, lidar)
     misfit, tolerance = misfit_rad(solved), tolerance_for(given, evidence, solved)
-    if fault := next(faults_of(evidence, given, solved), None):
-        raise Refusal(fault)
+    refuse_faults(evidence, given, solved)
     held = [] if timed else [Undetermined("time_offset", "time offset")]
     sensors = {lidar: SolvedSensor(stated_covariance(solved, lidar), held)}
     looseness = f"The scene leaves {sensors[lidar].looseness(lidar)}."
@@ -56,7 +50,7 @@ def solve_lidar(evidence: SceneEvidence, given: Calibration) -> MountResult:
     turned = [name for name in reading.moved if name != lidar]
     cameras = corrected(given, reading, turned, tolerance)
     result = replace(cameras, sensors={**cameras.sensors, lidar: solved.calibration.mounts[lidar]})
-    sensors |= {name: SolvedSensor(camera_covariance(reading.departures[name])) for name in turned}
+    sensors |= {name: reading.departures[name].sensor for name in turned}
     scores = residuals(evidence, given, solved.calibration, leave_out=True, timed=timed)
     doubts = [looseness] * sensors[lidar].exceeds(*_DOUBTFUL)
     yaw_deg, offset_px = _yaw_error(evidence, given, reading)
@@ -81,6 +75,16 @@ def solve_lidar(evidence: SceneEvidence, given: Calibration) -> MountResult:
     )
 
 
+def refuse_faults(evidence: SceneEvidence, given: Calibration, solved: SceneFit) -> None:
+    if fault := next(faults_of(evidence, given, solved), None):
+        raise Refusal(fault)
+
+
+def skew_notes(evidence: SceneEvidence) -> Iterator[str]:
+    if evidence.may_be_skewed:
+        yield "The scans could not be deskewed, so the result is right only if the rig stood still."
+
+
 def stated_covariance(solved: SceneFit, lidar: str) -> Floats:
     """With what the lenses' and lasers' misfit may have passed for."""
     covariance = lidar_covariance(solved, lidar)
@@ -94,10 +98,8 @@ def _with_clock_if_it_shows(evidence: SceneEvidence, given: Calibration, lidar: 
     if evidence.timed:
         solved = evidence.solve(given)
         sigma_s = np.sqrt(lidar_covariance(solved, lidar)[-1, -1])
-        given_s = given.mounts[lidar].time_offset_s if lidar in given.mounts else 0.0
-        if sigma_s < max(
-            _OFFSET_SHOWS_S, abs(solved.calibration.mounts[lidar].time_offset_s - given_s) / SIGMAS
-        ):
+        change_s = solved.calibration.time_offset_s(lidar) - given.time_offset_s(lidar)
+        if sigma_s < max(_OFFSET_SHOWS_S, abs(change_s) / SIGMAS):
             return solved, True
     return evidence.solve(given, timed=False), False
 
@@ -131,12 +133,8 @@ def _facts(
 
 
 def _notes(evidence: SceneEvidence, given: Calibration, result: Calibration, lidar: str) -> Iterator[str]:
+    yield from skew_notes(evidence)
     yield from rectification_notes(evidence, result)
-    if lidar not in given.sensors:
-        return
-    if evidence.searched:
+    if evidence.searched and lidar in given.sensors:
         yield f"The given pose of '{lidar}' was too far off to start from, so it was searched for."
-    if (imu := given.first_mount("imu")) and Change.between(
-        given, result, lidar
-    ).angle_deg > _IMU_FOLLOWS_DEG:
-        yield f"'{imu}' stays where it was among the cameras. Run `stereorig calibrate imu` to place it anew."
+    yield from notes_on_others(given, result, [lidar])

@@ -1,6 +1,5 @@
 """Gathering a recording's poses of a board, as its cameras and one LiDAR see them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,9 +16,10 @@ from foundation.cores import each_with_progress
 from foundation.errors import InputError, Refusal
 from foundation.progress import Progress, no_progress
 from rig.jobs.board_search import search_for_board
-from rig.jobs.calibrate_cameras import calibrate_cameras
+from rig.jobs.calibrate_cameras import calibrate_cameras, known_cameras
 from rig.recordings.calibrations import calibration_for
 from rig.recordings.recording import MISSING, Recording
+from rig.trajectory.estimation import lidar_name
 
 MOST_POSES = 40
 MOST_POINTS = 1_000_000  # of a scan; 128 beams give 262,144 a turn
@@ -42,7 +42,6 @@ def gather_board_poses(
     calibration: Calibration | None = None,
     lidar: str | None = None,
     frames: str | None = None,
-    cameras: Sequence[str] | None = None,
     progress: Progress = no_progress,
     turning: bool = False,
 ) -> BoardPoses:
@@ -51,15 +50,15 @@ def gather_board_poses(
     With `turning`, the cameras of `evidence.seen` have turned to agree on the board.
     """
     board = parse_board(board) if isinstance(board, str) else board
-    lidar = _chosen_lidar(recording, lidar)
-    start, notes = _start(recording, calibration, lidar)
+    lidar = lidar_name(recording, lidar)
+    start, notes = _start(recording, calibration)
     camera_fit = None
     if start is None:
-        made = calibrate_cameras(recording, board, frames=frames, cameras=cameras, progress=progress)
+        made = calibrate_cameras(recording, board, frames=frames, progress=progress)
         start, camera_fit, views = made.calibration, made.solution.joint, made.solution.joint.views
         notes += [*made.notes, *([] if made.sound else [made.verdict])]
     else:
-        views, more = _views_of_known_cameras(recording, board, start, frames, cameras, progress)
+        views, more = _views_of_known_cameras(recording, board, start, frames, progress)
         notes += more
     positions = {int(number): at for at, number in enumerate(recording.table.numbers)}
     members = recording.table.members[lidar]
@@ -91,52 +90,27 @@ def gather_board_poses(
     return BoardPoses(board, start, evidence, scans, camera_fit, notes)
 
 
-def _chosen_lidar(recording: Recording, name: str | None) -> str:
-    if not recording.lidars:
-        raise InputError(f"{recording.name} holds no LiDAR. Add its scans, like lidar='*.pcd'.")
-    if name is not None and name not in recording.lidars:
-        raise InputError(f"{recording.name} has no LiDAR '{name}'. It has {', '.join(recording.lidars)}.")
-    return name or next(iter(recording.lidars))
-
-
-def _start(
-    recording: Recording, given: Calibration | None, lidar: str
-) -> tuple[Calibration | None, list[str]]:
+def _start(recording: Recording, given: Calibration | None) -> tuple[Calibration | None, list[str]]:
     """Under the recording's names. None if it has no camera, so that nothing ties it to these views."""
-    names: dict[str, str] = {}
-    if given is not None:
-        lidars = [name for name, mount in given.mounts.items() if mount.kind == "lidar"]
-        for old, new in ((list(given.cameras), list(recording.cameras)), (lidars, list(recording.lidars))):
-            if len(old) == len(new) == 1 and old != new:
-                names[old[0]] = new[0]
-    start, notes = calibration_for(recording, given and given.renamed(names))
-    notes += [
-        f"The calibration's '{old}' is taken as '{new}', its only one of that kind."
-        for old, new in names.items()
-    ]
+    notes = []
+    if given and len(given.cameras) == len(recording.cameras) == 1:
+        (old,), (new,) = given.cameras, recording.cameras
+        if old != new:
+            given = given.renamed({old: new})
+            notes.append(f"The calibration's '{old}' is taken as '{new}', its only camera.")
+    start, more = calibration_for(recording, given)
     if start is not None and not start.cameras:
-        return None, [*notes, "The calibration to start from has no camera, so it was not used."]
-    if start is not None and lidar in start.sensors and start.sensors[lidar].kind != "lidar":
-        raise InputError(f"The calibration's '{lidar}' is not a LiDAR. Give the scans another name.")
-    return start, notes
+        return None, ["The calibration to start from has no camera, so it was not used."]
+    return start, notes + more
 
 
 def _views_of_known_cameras(
-    recording: Recording,
-    board: Board,
-    start: Calibration,
-    frames: str | None,
-    cameras: Sequence[str] | None,
-    progress: Progress,
+    recording: Recording, board: Board, start: Calibration, frames: str | None, progress: Progress
 ) -> tuple[Views, list[str]]:
     placed = [name for name in start.cameras if name not in start.unplaced]
-    names = cameras or [name for name in placed if name in recording.cameras] or list(recording.cameras)
+    names = [name for name in placed if name in recording.cameras] or list(recording.cameras)
     if unknown := [name for name in names if name not in placed]:
         raise InputError(f"The calibration does not place '{unknown[0]}'. It places {', '.join(placed)}.")
     search = search_for_board(recording, board, frames, names, progress, in_every_camera=False)
-    for name, size_px in search.sizes_px.items():
-        stream = recording.cameras[name]
-        start.cameras[name].check_images(
-            f"{recording.name}: '{name}'", size_px, stream.serial, stream.offset_px
-        )
+    known_cameras(recording, search, start)  # refuses images that the calibration is not for
     return choose_views(search.views, board, search.sizes_px, search.blurs_px), search.notes

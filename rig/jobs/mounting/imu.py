@@ -11,7 +11,7 @@ from calibration.calibration import Calibration, Mount
 from calibration.geometry import invert
 from calibration.mounting.imu.motions import Motions, Track, spans_among
 from calibration.mounting.imu.solution import ImuEvidence, imu_evidence, solve_imu
-from calibration.mounting.result import MountResult
+from calibration.mounting.result import MountResult, notes_on_others
 from foundation.arrays import Floats, Integers
 from foundation.errors import InputError, Refusal
 from foundation.progress import Progress, no_progress
@@ -54,11 +54,12 @@ def calibrate_imu(
             f"The calibration has no LiDAR '{lidar}' to place the IMU against. It has {', '.join(start.sensors)}. "
             "Run `stereorig calibrate lidar` first."
         )
-    check_imu_request(start, imu, lidar_height_m)
+    check_lidar_height(lidar_height_m)
     motions = gather_motions(recording, imu, lidar, frames, trajectory, progress)
     evidence = imu_evidence(motions, start, lidar_height_m)
     result = solve_imu(evidence, start)
     notes += notes_on_held(evidence, start, lidar_height_m)
+    notes += notes_on_others(start, result.solved, [imu])
     if trajectory is not None and (change := result.change(imu)) and change.angle_deg > _OTHER_AXES_DEG:
         notes.append(
             f"'{imu}' has turned by {change.angle_deg:.0f}°. Check that the poses are on the LiDAR's axes: those of "
@@ -67,11 +68,7 @@ def calibrate_imu(
     return replace(result, notes=notes)
 
 
-def check_imu_request(start: Calibration, imu: str, lidar_height_m: float | None) -> None:
-    if imu in start.sensors and start.sensors[imu].kind != "imu":
-        raise InputError(
-            f"The calibration's '{imu}' is not an IMU. Rename it with `stereorig convert --names`."
-        )
+def check_lidar_height(lidar_height_m: float | None) -> None:
     if lidar_height_m is not None and not abs(lidar_height_m) < _HIGHEST_M:
         raise InputError(f"A height of {lidar_height_m:g} m cannot be. Give it in metres, such as 0.81.")
 

@@ -11,11 +11,11 @@ from calibration.mounting.imu.solution import LEAST_MOTIONS, doubts_of, imu_evid
 from calibration.mounting.joint.outcome import JointEvidence, solve_jointly
 from calibration.mounting.result import MountResult
 from calibration.mounting.scene.judging.verification import why_no_lidar
-from calibration.mounting.scene.solution import HOW_TO_DRIVE
+from calibration.mounting.scene.solution import HOW_TO_DRIVE, refuse_faults, skew_notes
 from foundation.errors import InputError, Refusal
 from foundation.progress import Progress, no_progress
 from rig.jobs.mounting.board_poses import gather_board_poses
-from rig.jobs.mounting.imu import check_imu_request, gather_motions, imu_name, notes_on_held
+from rig.jobs.mounting.imu import check_lidar_height, gather_motions, imu_name, notes_on_held
 from rig.jobs.mounting.lidar_board import placed_by_board
 from rig.jobs.mounting.lidar_scene import gather_scene_evidence
 from rig.jobs.mounting.shots import main_pair
@@ -48,8 +48,7 @@ def calibrate_jointly(
     lidar = lidar_name(recording, lidar)
     imu = imu_name(recording, imu) if imu or recording.imus else None
     given, notes = calibration_for(recording, calibration)
-    if given and imu:
-        check_imu_request(given, imu, lidar_height_m)
+    check_lidar_height(lidar_height_m)
     if board is not None:
         poses_in, among = (recording, frames) if board_recording is None else (board_recording, None)
         evidence = _with_board(poses_in, board, given, lidar, among, progress)
@@ -111,10 +110,10 @@ def _with_scene(
         if board is None:
             raise Refusal(f"'{lidar}' could not be placed. {reason}")
         return _noting(evidence, f"The scene was not used. {reason}")
-    placed = scene.solve(start).calibration.mounts[lidar]
-    placed = replace(
-        placed, time_offset_s=start.mounts[lidar].time_offset_s if lidar in start.mounts else 0.0
-    )
+    solved = scene.solve(start)
+    refuse_faults(scene, start, solved)
+    evidence = _noting(evidence, *skew_notes(scene))
+    placed = replace(solved.calibration.mounts[lidar], time_offset_s=start.time_offset_s(lidar))
     near = replace(evidence.near, sensors={**evidence.near.sensors, lidar: placed})
     return replace(evidence, scene=scene, near=evidence.near if board else near)
 

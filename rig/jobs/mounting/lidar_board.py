@@ -1,19 +1,19 @@
 """Place a recording's LiDAR among its cameras, from still poses of a board."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from calibration.boards.boards import Board
-from calibration.calibration import Calibration, Mount
+from calibration.calibration import Calibration
 from calibration.geometry import invert, rotation_angle, transform_points
 from calibration.mounting.board.evidence import BoardEvidence
 from calibration.mounting.board.placing import Placement, covariance_from_cameras, place
 from calibration.mounting.board.residuals import plate_block
 from calibration.mounting.board.scores import residuals
 from calibration.mounting.board.search import HOW_TO_POSE
-from calibration.mounting.result import MountResult, Overlay, SolvedSensor
+from calibration.mounting.result import MountResult, Overlay, SolvedSensor, notes_on_others
 from foundation.errors import Refusal
 from foundation.progress import Progress, no_progress
 from rig.jobs.mounting.board_poses import BoardPoses, gather_board_poses
@@ -35,14 +35,13 @@ def calibrate_lidar_with_board(
     calibration: Calibration | None = None,
     lidar: str | None = None,
     frames: str | None = None,
-    cameras: Sequence[str] | None = None,
     progress: Progress = no_progress,
 ) -> MountResult:
     """`calibration` (default: the source's) with `lidar` (default: the first) placed anew.
 
     Its cameras are held. If there are none, they are calibrated from the same views.
     """
-    poses = gather_board_poses(recording, board, calibration, lidar, frames, cameras, progress)
+    poses = gather_board_poses(recording, board, calibration, lidar, frames, progress)
     progress("Placing the LiDAR", 0, 2)
     placement, solved = placed_by_board(poses)
     progress("Placing the LiDAR", 1, 2)
@@ -55,7 +54,7 @@ def calibrate_lidar_with_board(
         {name: sensor},
         residuals(evidence, earlier.T_rig_sensor if earlier else None),
         facts=list(_facts(poses, placement)),
-        notes=[*poses.notes, *_notes(placement)],
+        notes=[*poses.notes, *_notes(placement), *notes_on_others(poses.calibration, solved, [name])],
         advice=[HOW_TO_POSE] * (len(evidence.ranges) < _GOOD_POSES or sensor.exceeds(*_WORTH_IMPROVING)),
         doubts=list(_doubts(evidence, sensor)),
         details=_details(poses, placement),
@@ -73,10 +72,7 @@ def placed_by_board(poses: BoardPoses) -> tuple[Placement, Calibration]:
     name, sensor = evidence.lidar, placement.sensor
     if sensor.exceeds(*_USELESS):
         raise Refusal(f"The poses leave {sensor.looseness(name)}. {HOW_TO_POSE}")
-    offset_s = start.mounts[name].time_offset_s if name in start.mounts else 0.0
-    return placement, replace(
-        start, sensors=start.sensors | {name: Mount("lidar", evidence.T_rig_lidar, offset_s)}
-    )
+    return placement, start.with_mount(name, "lidar", evidence.T_rig_lidar)
 
 
 def _doubts(evidence: BoardEvidence, sensor: SolvedSensor) -> Iterator[str]:

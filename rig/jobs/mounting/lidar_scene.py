@@ -36,8 +36,6 @@ def calibrate_lidar_from_scene(
         )
     evidence = gather_scene_evidence(recording, given, lidar, frames, progress)
     result = solve_lidar(evidence, given)
-    if evidence.may_be_skewed:
-        notes.append("The scans could not be deskewed, so the result is right only if the rig stood still.")
     return replace(result, notes=[*notes, *result.notes])
 
 
@@ -51,10 +49,6 @@ def gather_scene_evidence(
 ) -> SceneEvidence:
     """For the least-squares core: start from its `near`, and add its `observations()` with their `nuisances`."""
     lidar = lidar_name(recording, lidar)
-    if lidar in calibration.sensors and calibration.sensors[lidar].kind != "lidar":
-        raise InputError(
-            f"The calibration's '{lidar}' is not a LiDAR. Rename it with `stereorig convert --names`."
-        )
     if (pair := main_pair(recording, calibration)) is None:
         raise InputError(
             f"Without a board, a LiDAR is placed against a calibrated stereo pair, and {recording.name} has none. "

@@ -127,7 +127,7 @@ def test_a_cancelled_job_leaves_nothing(recording, result, tmp_path):
 @pytest.mark.parametrize("name", ["../escaped", "..", "a\\b", "calibration.json"])
 def test_a_camera_name_cannot_leave_the_output(images, tmp_path, name):
     calibration = Calibration({"left": CAMERAS["left"], name: CAMERAS["right"]})
-    with pytest.raises(InputError, match="cannot name a folder"):
+    with pytest.raises(InputError, match="cannot name a sensor"):
         rectify(recording_of({"left": images["left"], name: images["right"]}, calibration), tmp_path / "out")
     assert not list(tmp_path.iterdir())
 

@@ -1,13 +1,14 @@
 """`stereorig calibrate`."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ui.cli.arguments import split_names
 from ui.cli.console import AsJson, Frames, Overwrite, Source, open_source, progress_bar, show
+from ui.cli.mounting import Output, new_report
 
 if TYPE_CHECKING:
     from rig.jobs.calibrate_cameras import CalibratedCameras
@@ -22,7 +23,7 @@ def calibrate_cameras(
         str,
         typer.Option("--board", metavar="BOARD", help="Such as chessboard:9x6:25mm, counting inner corners."),
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="CAL.json", help="The file to write.")],
+    output: Output,
     model: Annotated[
         str, typer.Option(help="auto, opencv4, opencv5, opencv8, opencv12 or fisheye.")
     ] = "auto",
@@ -47,27 +48,19 @@ def calibrate_cameras(
     """Find each camera's lens and place from views of a board."""
     from calibration.boards.boards import parse_board
     from calibration.files import calibration_to_json, load_calibration
-    from foundation.errors import InputError
     from foundation.outputs import new_file
     from rig.jobs import calibrate_cameras as job
 
     target = parse_board(board)
-    names = None if cameras is None else [name.strip() for name in cameras.split(",")]
-    if report and report.resolve() == output.resolve():
-        raise InputError(
-            f"{report} is named for both the calibration and the report. Give each its own file."
-        )
     earlier = load_calibration(start) if start else None
     with (
         open_source(source) as recording,
         new_file(output, overwrite, recording.paths) as draft,
-        new_file(report, overwrite, [*recording.paths, *filter(None, [start])])
-        if report
-        else nullcontext() as page,
+        new_report(report, output, overwrite, [*recording.paths, start]) as page,
         progress_bar() as progress,
     ):
         result = job.calibrate_cameras(
-            recording, target, model, frames, names, progress, earlier, hold_intrinsics
+            recording, target, model, frames, split_names(cameras), progress, earlier, hold_intrinsics
         )
         draft.write_text(calibration_to_json(result.calibration), encoding="utf-8")
         if page:

@@ -58,7 +58,8 @@ def convert(
         str | None, typer.Option(metavar="A,B", help="The cameras to keep. Default: all.")
     ] = None,
     names: Annotated[
-        str | None, typer.Option(metavar="A,B", help="New names for the cameras, in order.")
+        str | None,
+        typer.Option(metavar="A,B", help="New names for the cameras, in order, or OLD=NEW for any sensor."),
     ] = None,
     max_error: Annotated[
         float,

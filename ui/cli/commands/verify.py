@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from foundation.errors import InputError
+from ui.cli.arguments import split_names
 from ui.cli.console import AsJson, Frames, LaserTable, Overwrite, Source, open_source, progress_bar, show
-from ui.cli.mounting import Report
+from ui.cli.mounting import Lidar, Report, new_report
 
 if TYPE_CHECKING:
     from rig.jobs.mounting.verify import Verification
@@ -26,9 +26,7 @@ def verify(
         ),
     ] = None,
     cameras: Annotated[str | None, typer.Option(metavar="A,B", help="Which cameras. Default: all.")] = None,
-    lidar: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which LiDAR. Default: the first.")
-    ] = None,
+    lidar: Lidar = None,
     frames: Frames = None,
     laser_table: LaserTable = None,
     report: Report = None,
@@ -36,36 +34,34 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Tell whether a calibration still holds, with no board. The status is 0 only if it does."""
-    from calibration.files import calibration_to_json, load_calibration
-    from foundation.outputs import check_output, new_file
+    from calibration.files import load_calibration, save_calibration
+    from foundation.outputs import check_output
     from rig.jobs.mounting.verify import verify_calibration
 
-    if output and report and output.resolve() == report.resolve():
-        raise InputError(
-            f"{report} is named for both the calibration and the report. Give each its own file."
-        )
     given = load_calibration(calibration) if calibration else None
-    names = [name.strip() for name in cameras.split(",")] if cameras else None
-    texts = {}
-    with open_source(source, laser_table) as recording, progress_bar() as progress:
+    with (
+        open_source(source, laser_table) as recording,
+        new_report(report, output, overwrite, [*recording.paths, calibration]) as page,
+        progress_bar() as progress,
+    ):
         if output:
             check_output(output, overwrite, recording.paths)
-        if report:
-            check_output(report, overwrite, [*recording.paths, *filter(None, [calibration])])
-        result = verify_calibration(recording, given, frames, names, lidar, progress)
-        if output and result.corrected:
-            texts[output] = calibration_to_json(result.corrected)
-        if report and result.result:
+        result = verify_calibration(recording, given, frames, split_names(cameras), lidar, progress)
+        if page:
             from ui.reports.mounting import mounting_report
 
-            texts[report] = mounting_report(result.result, recording)
-    for path, text in texts.items():
-        with new_file(path, overwrite) as draft:
-            draft.write_text(text, encoding="utf-8", errors="replace")
-    lines = [*_describe(result), *(f"Wrote {path}." for path in texts)]
-    if result.corrected and not output:
+            page.write_text(mounting_report(result, recording), encoding="utf-8", errors="replace")
+    lines, corrected = list(_describe(result)), result.corrected
+    if corrected and output:
+        save_calibration(corrected, output, overwrite)
+        lines.append(f"Wrote {output}.")
+    elif corrected:
         lines.append("To write the corrected calibration, add: -o corrected.json")
-    show(as_json, {**result.summary, "output": str(output) if output in texts else None}, lines)
+    elif output:
+        lines.append(f"There is no correction to offer, so {output} was not written.")
+    if report:
+        lines.append(f"Wrote {report}.")
+    show(as_json, {**result.summary, "output": str(output) if corrected and output else None}, lines)
     raise typer.Exit(0 if result.holds else 1)
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from calibration.calibration import Calibration
+from calibration.mounting.result import HELD_CENTRE, SolvedSensor
 from calibration.mounting.scene.evidence import SceneEvidence, SceneFit
 from calibration.mounting.scene.fitting import step_between, stepped
 from calibration.mounting.scene.judging.tolerances import Tolerance
@@ -57,6 +58,13 @@ class Departure:
     def noticeable_rad(self) -> float:
         """The least turn that would be caught about any axis."""
         return widest(self._leeway[_TURN, _TURN])
+
+    @property
+    def sensor(self) -> SolvedSensor:
+        """A camera's departure has no shift, since its centre is held."""
+        if len(self.step) > 3:
+            return SolvedSensor(self.covariance)
+        return SolvedSensor(np.pad(self.covariance, (0, 3)), HELD_CENTRE)
 
     def unshifted(self) -> Departure:
         """If the shift and the clock are as good as given. In a steady curve, a free clock leaves the yaw open."""

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from calibration.calibration import Calibration
-from calibration.mounting.result import Change, MountResult, Residual, SolvedSensor
+from calibration.mounting.result import Change, MountResult, Residual
 from calibration.mounting.scene.evidence import SceneEvidence
 from calibration.mounting.scene.judging.departures import (
     Departure,
@@ -21,7 +21,6 @@ from calibration.mounting.scene.judging.scores import overlays, residuals
 from calibration.mounting.scene.judging.tolerances import ENOUGH_VIEWS, Tolerance, tolerance_for
 from calibration.mounting.scene.judging.trust import widest
 from calibration.mounting.scene.placing.alignment import CONVINCING
-from foundation.arrays import Floats
 
 Verdict = Literal["holds", "moved", "cannot tell"]
 _BLIND_RAD = np.radians(0.15)  # a standard deviation, beyond which a turn counts as unseen
@@ -128,23 +127,16 @@ def judge(evidence: SceneEvidence, given: Calibration) -> Verification:
     moved = [name for name in reading.moved if sensors[name].verdict == "moved"]
     after = corrected(given, reading, moved, tolerance)
     notes = list(_notes(evidence, after))
-    verification = Verification(sensors, (), scores, frames, tolerance, None, notes)
     result = MountResult(
         "verify",
         after,
         given,
-        {name: SolvedSensor(camera_covariance(reading.departures[name])) for name in moved},
+        {name: reading.departures[name].sensor for name in moved},
         scores,
-        facts=[verification.sentence],
         notes=notes,
         overlays=list(overlays(evidence, given, after)),
     )
-    return replace(verification, result=result)
-
-
-def camera_covariance(departure: Departure) -> Floats:
-    """With rows for a shift, which a camera's departure lacks."""
-    return np.pad(departure.covariance, (0, max(6 - len(departure.covariance), 0)))
+    return Verification(sensors, (), scores, frames, tolerance, result, notes)
 
 
 def why_no_lidar(evidence: SceneEvidence) -> str:

@@ -1,13 +1,13 @@
 """Laying a LiDAR's scans on a pair's rough depth."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from calibration.calibration import Calibration, Mount
+from calibration.calibration import Calibration
 from calibration.cameras import border_pixels
 from calibration.geometry import transform_points
 from calibration.mounting.scene.fitting import HELD, MOVES, TURNS, fit_sensors
@@ -92,11 +92,6 @@ def upright_agreement(
     return float(agrees.sum() / max(len(agrees), _LEAST_POINTS))
 
 
-def with_lidar(calibration: Calibration, lidar: str, T_rig_lidar: Floats) -> Calibration:
-    offset_s = calibration.mounts[lidar].time_offset_s if lidar in calibration.mounts else 0.0
-    return replace(calibration, sensors={**calibration.sensors, lidar: Mount("lidar", T_rig_lidar, offset_s)})
-
-
 def _candidates(
     measured: MeasuredPair, looks: Sequence[Look], scans: Scans, start: Calibration, lidar: str
 ) -> Iterator[tuple[Calibration, bool]]:
@@ -109,7 +104,9 @@ def _candidates(
         first, second = measured.samples(look, 6 * _SAMPLES)
         seen.append(first / measured.nearness(start, first, second).clip(1e-3)[:, None])
     for T_camera_lidar in guesses(seen, [look.shot.points[::3].astype(float) for look in looks]):
-        guess = with_lidar(start, lidar, start.sensors[measured.pair[0]].T_rig_sensor @ T_camera_lidar)
+        guess = start.with_mount(
+            lidar, "lidar", start.sensors[measured.pair[0]].T_rig_sensor @ T_camera_lidar
+        )
         yield _pulled_in(measured, looks, scans.of(guess, looks), guess, lidar), True
 
 

@@ -79,5 +79,7 @@ def test_what_is_missing_is_named(rig):
     _, drive, shown = rig
     with pytest.raises(InputError, match="no calibration of its cameras"):
         stereorig.calibrate_jointly(replace(drive, calibration=None))
+    with pytest.raises(InputError, match="in metres"):
+        stereorig.calibrate_jointly(replace(drive, calibration=None), board=BOARD_SPEC, lidar_height_m=810)
     with pytest.raises(InputError, match="with --board"):
         stereorig.calibrate_jointly(drive, board_recording=shown.recording([0]))

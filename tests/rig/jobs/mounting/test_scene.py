@@ -23,6 +23,7 @@ from rig.simulation.footage import RenderedFootage
 from rig.simulation.scenario import rig_truth
 from rig.simulation.virtual import VirtualHardware
 from tests.rig.drives import rig_text
+from ui.reports.mounting import mounting_report
 
 LIDAR = {"elevations_deg": np.linspace(-16, 3, 40), "columns": 1200, "lidar_offset_s": 0.012}
 FOUR = "5,25,45,65"
@@ -61,6 +62,9 @@ def test_with_no_start_the_lidar_its_clock_and_the_pairs_yaw_are_found(street):
     assert np.all(np.abs(error.translation_m) < 1.5 * stated.translation_95_m)
     assert result.details["stereo_yaw_error_deg"] == pytest.approx(0.1, abs=0.01)
     assert Change.between(truth, result.solved, "right").angle_deg < 0.02
+    assert (
+        result.summary["sensors"]["right"]["translation_95_m"] == [None] * 3
+    )  # held, and so not known to be exact
 
 
 def test_a_sound_calibration_holds(street):
@@ -81,6 +85,7 @@ def test_a_blank_wall_gives_no_verdict_and_no_pose(street):
     blank = with_images(street, lambda image: random.normal(128, 2, image.shape).astype(np.uint8))
     found = stereorig.verify_calibration(blank, frames="5,15")
     assert found.verdict == "cannot tell" and "blank wall" in found.sentence
+    assert '"verdict bad">Cannot tell.' in mounting_report(found, blank)
     with pytest.raises(Refusal, match="could not be placed"):
         stereorig.calibrate_lidar_from_scene(blank, frames="5,15")
 
@@ -88,7 +93,16 @@ def test_a_blank_wall_gives_no_verdict_and_no_pose(street):
 def test_scans_of_another_place_give_no_verdict(street):
     members = street.table.members | {"lidar": np.roll(street.table.members["lidar"], 3)}
     muddled = replace(street, table=replace(street.table, members=members))
-    assert stereorig.verify_calibration(muddled, frames="5,15").sensors["lidar"].verdict == "cannot tell"
+    found = stereorig.verify_calibration(muddled, frames="5,15")
+    assert found.sensors["lidar"].verdict == "cannot tell"
+    assert '"verdict bad">Cannot tell.' in mounting_report(found, muddled)
+
+
+def test_a_camera_that_turned_on_the_way_is_not_averaged(street):
+    right = street.cameras["right"]
+    slipped = replace(right, read=lambda index: np.roll(right.read(index), 5 * (index > 8), axis=0))
+    with pytest.raises(Refusal, match="on the way"):
+        stereorig.calibrate_jointly(replace(street, cameras=street.cameras | {"right": slipped}), frames=FOUR)
 
 
 def test_what_is_missing_is_named(street):
@@ -159,7 +173,9 @@ def test_the_command_offers_a_corrected_file(kitti, cli, tmp_path):
     given, corrected = tmp_path / "given.json", tmp_path / "corrected.json"
     given.write_text(calibration_to_json(turned(kitti.calibration, "lidar", 0.5, 0, 0)))
     options = "--calibration", given, "--frames", "48,54,60,66", "-o", corrected, "--json"
-    assert cli("verify", kitti.name, *options, status=1).json["moved"] == ["lidar"]
+    page = tmp_path / "page.html"
+    assert cli("verify", kitti.name, *options, "--report", page, status=1).json["moved"] == ["lidar"]
+    assert '"verdict bad">The calibration does not hold.' in page.read_text(encoding="utf-8")
     assert Change.between(kitti.calibration, stereorig.load_calibration(corrected), "lidar").angle_deg < 0.2
 
 

@@ -40,7 +40,7 @@ class MountsPage(QWidget):
         self._earlier: Calibration | None = None  # before the last job
         self._origin = ""
         self._follows = True  # until a job, a file or a nudge gives another, it is the source's
-        self._reported: tuple[MountResult, Recording] | None = None
+        self._reported: tuple[Outcome, Recording] | None = None
         self.outcome: Outcome | None = None
         self.tasks, self.nudges = TaskBar(shell, self._run, self._refresh), Nudges(self._nudged)
         self.grid, self.facts, self.saving = CameraGrid(), StatusList(), Saving(shell, link, reopen_rig)
@@ -207,7 +207,7 @@ class MountsPage(QWidget):
         found = outcome.calibration if isinstance(outcome, MountResult) else outcome.corrected
         if found and result:
             self._work_on(found, f"as found by {task.title}", result.start)
-        self.outcome, self._reported = outcome, (result, recording) if result else None
+        self.outcome, self._reported = outcome, (outcome, recording)
         self._symbol.name, text = wording.headline(outcome)
         self.verdict.setText(text)
         self._banner.show()
@@ -220,10 +220,10 @@ class MountsPage(QWidget):
         from ui.reports.mounting import mounting_report
 
         if self._reported:
-            result, recording = self._reported
+            outcome, recording = self._reported
             save_page(
                 self._shell,
-                f"{result.job}.html",
-                partial(mounting_report, result, recording),
+                f"{outcome.job if isinstance(outcome, MountResult) else 'verify'}.html",
+                partial(mounting_report, outcome, recording),
                 recording.paths,
             )
