@@ -43,9 +43,24 @@ class Info:
             if usable < total
             else "Every frame set is usable"
         )
+        journal = self.recording.journal
+        doubt = "It is NOT whole. " if self.damage or (journal and journal.missing) else ""
         if self.gaps:
-            return f"{share}; {len(self.gaps):,} {'gap was' if len(self.gaps) == 1 else 'gaps were'} found."
-        return f"{share}, and nothing {'was lost' if self.recording.journal else 'is seen to be missing'}."
+            gaps = "1 gap was" if len(self.gaps) == 1 else f"{len(self.gaps):,} gaps were"
+            return f"{doubt}{share}; {gaps} found."
+        if doubt:
+            return f"{doubt}{share}, as far as it goes."
+        return f"{share}, and nothing {'was lost' if journal else 'is seen to be missing'}."
+
+    @property
+    def assurance(self) -> str:
+        """What verifying has shown, if it found no damage."""
+        if (journal := self.recording.journal) is None:
+            return "Verified: every image and scan can be read."
+        count, size_gb = len(journal.segments), sum(path.stat().st_size for path in journal.segments) / 1e9
+        segments = "1 segment" if count == 1 else f"{count:,} segments"
+        whole = "the recording is whole" if self.recording.paths[0].is_dir() else "this file is whole"
+        return f"Verified: {whole} ({segments}, {size_gb:,.2f} GB), and every checksum holds."
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -88,7 +103,7 @@ def describe_recording(recording: Recording, verify: bool = False, progress: Pro
 
 
 def _verify_ours(recording: Recording, progress: Progress) -> tuple[Recording, list[str]]:
-    from rig.mcap.bag_metadata import METADATA_FILE
+    from rig.mcap.bag_metadata import METADATA_FILE, listed_files
     from rig.sources.native.reader import without_damage
 
     recording, failed = without_damage(recording, progress)
@@ -96,8 +111,10 @@ def _verify_ours(recording: Recording, progress: Progress) -> tuple[Recording, l
     damage = [f"{path} fails its checksum." for path in failed]
     damage += [f"{path} is cut off, or its end is damaged." for path in recording.journal.unfinished]
     metadata = recording.paths[0] / METADATA_FILE
-    if metadata.parent.is_dir() and not metadata.exists() and not recording.journal.unfinished:
-        damage.append(f"{metadata} is missing, and ROS tools need it. `stereorig repair` writes it.")
+    names = {path.name for path in recording.journal.segments}
+    if metadata.parent.is_dir() and not recording.journal.unfinished and names - set(listed_files(metadata)):
+        state = "does not list every segment" if metadata.exists() else "is missing"
+        damage.append(f"{metadata} {state}, and ROS tools need it. `stereorig repair` writes it.")
     return recording, damage + recording.journal.missing
 
 

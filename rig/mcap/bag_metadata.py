@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 import yaml
@@ -9,6 +10,7 @@ import yaml
 from rig.mcap.writer import McapWriter
 
 METADATA_FILE = "metadata.yaml"
+_LARGEST_BYTES = 16 << 20
 
 
 class BagFile(NamedTuple):
@@ -59,6 +61,18 @@ def bag_metadata(files: Sequence[BagFile]) -> str:
         "files": listed,
     }
     return yaml.dump({"rosbag2_bagfile_information": information}, Dumper=yaml.CSafeDumper, sort_keys=False)
+
+
+def listed_files(metadata: Path) -> list[str]:
+    """The names of a bag's files. Empty, if its metadata is absent or spoilt."""
+    try:
+        with metadata.open("rb") as file:
+            document = yaml.load(file.read(_LARGEST_BYTES), yaml.CSafeLoader)
+        return [
+            PurePath(name).name for name in document["rosbag2_bagfile_information"]["relative_file_paths"]
+        ]
+    except OSError, yaml.YAMLError, LookupError, TypeError, ValueError, RecursionError:
+        return []
 
 
 def _extent(first_ns: int, last_ns: int, messages: int) -> dict[str, object]:

@@ -61,9 +61,11 @@ class Compressor:
     def _open_frame(self, pieces: Sequence[Buffer], size: int) -> list[Buffer]:
         """The start of a frame that will unpack to `size` bytes."""
         stream = self._images
-        # A large piece ends its block, so that the next gets a code table of its own.
-        modes = (stream.FLUSH_BLOCK if len(p) >= _BLOCK_BYTES // 8 else stream.CONTINUE for p in pieces)
-        coded = [*map(stream.compress, pieces, modes), stream.flush(stream.FLUSH_BLOCK)]
+        coded = [  # a large piece ends its block, so that the next gets a code table of its own
+            stream.compress(piece, stream.FLUSH_BLOCK if len(piece) >= _BLOCK_BYTES // 8 else stream.CONTINUE)
+            for piece in pieces
+        ]
+        coded.append(stream.flush(stream.FLUSH_BLOCK))
         stream.flush()  # gives only an empty last block, and readies it for the next frame
         first, *rest = filter(None, coded)
         header = first[:4] + _STATES_SIZE + first[5:_HEADER_BYTES] + size.to_bytes(8, "little")

@@ -1,8 +1,10 @@
 """Reading the MCAP files that `McapWriter` wrote, whole or not."""
 
 import mmap
+import os
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -73,8 +75,9 @@ def read_attachment(file: BinaryIO, offset: int) -> Attachment:
 
 
 def is_intact(path: Path) -> bool:
-    """Whether the file is finished, and the two checksums that cover all its bytes hold."""
+    """Whether the file is finished, and the two checksums that cover all its bytes hold on the disk."""
     with path.open("rb") as file:
+        _forget_cached(file)
         try:
             summary_start, _, summary_crc, footer_start = _read_footer(file)
         except Damaged:
@@ -110,6 +113,15 @@ def salvage(path: Path) -> Iterator[Chunk | Attachment | Unreadable]:
                 resume = _next_chunk(data, offset + 1)
                 yield Unreadable(offset, resume - offset, resume == len(data))
                 offset = resume
+
+
+def _forget_cached(file: BinaryIO) -> None:
+    """A fresh copy would be read back from memory, perhaps before it has reached its disk at all."""
+    if hasattr(os, "posix_fadvise"):
+        with suppress(OSError):  # as on a read-only file system, which has nothing to flush
+            os.fsync(file.fileno())
+        with suppress(OSError):
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _next_chunk(data: mmap.mmap, start: int) -> int:

@@ -17,6 +17,7 @@ from drivers.oxts import framing
 from drivers.projector.pjlink import PjLink
 from drivers.projector.windows import ProcessWindows, Windows
 from drivers.velodyne import packets
+from foundation.texts import decoded
 from foundation.timescales import SECOND
 from rig.settings.sections import ImuSection, LidarSection, ProjectorSection
 from rig.storage.disk import Disk
@@ -26,6 +27,8 @@ Step = Callable[[], int]
 
 
 class Hardware:
+    caveat = ""  # what every reader of its recordings must be told
+
     def __init__(self) -> None:
         self.disk = Disk()
         self.calibration: Calibration | None = None  # that it came with, for a rig file that names none
@@ -77,7 +80,7 @@ class Hardware:
         if section.pjlink is None:
             return None
         file = section.pjlink_password_file
-        password = file.read_text(encoding="utf-8-sig", errors="replace").strip("\r\n") if file else None
+        password = decoded(file.read_bytes()).strip("\n") if file else None
         return PjLink(name, section.pjlink, section.pjlink_port, password)
 
     def start(self, tasks: Mapping[str, Step]) -> None:

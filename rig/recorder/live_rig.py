@@ -139,6 +139,8 @@ class LiveRig:
         self.storage.free_bytes = self.hardware.disk.free_bytes(folder)
         intake, period_ns = self.intake, self.rig.trigger.period_ns
         intake.accepting = True
+        if self.hardware.caveat:
+            intake.note("caveat", "", self.hardware.caveat)
         for failure in overridden:
             intake.note("override", "", f"Recording although: {failure}", fault=True)
         start_ns = self.clock.now()
@@ -215,10 +217,13 @@ class LiveRig:
 
 def forward_deg(rig: Rig, lidar: str, calibration: Calibration | None) -> float:
     """The azimuth at which a LiDAR's beam runs along the first camera's axis."""
+    given_deg = rig.lidars[lidar].forward_deg
+    return (calibrated_forward_deg(rig, lidar, calibration) or 0.0) if given_deg is None else given_deg
+
+
+def calibrated_forward_deg(rig: Rig, lidar: str, calibration: Calibration | None) -> float | None:
     camera = next(iter(rig.cameras), "")
-    if (given_deg := rig.lidars[lidar].forward_deg) is not None:
-        return given_deg
     if calibration is None or not {lidar, camera} <= calibration.sensors.keys():
-        return 0.0
+        return None
     x, y = calibration.T(lidar, camera)[:2, 2]
     return math.degrees(math.atan2(-y, x))

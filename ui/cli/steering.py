@@ -41,7 +41,8 @@ class StatusLine:
 
     def update(self, status: Status) -> None:
         for event in status.events:
-            self.note(f"{'FAULT' if event.fault else event.kind:8}{event.text}")
+            label = "FAULT" if event.fault else "marker" if event.kind == "marker" else "note"
+            self.note(f"{label:8}{event.text}")
         self._show(str(status))
 
     def note(self, text: str) -> None:

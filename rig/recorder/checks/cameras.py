@@ -1,5 +1,6 @@
 """Checks of the cameras: present, delivering, on PTP, in their roles and within their links' capacity."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -10,7 +11,7 @@ from foundation.arrays import Floats
 from foundation.errors import InputError
 from foundation.timescales import SECOND
 from rig.recorder.checks.findings import USUAL_PATIENCE_S, Finding, absent, failure, ok, warning
-from rig.recorder.live_rig import LiveRig
+from rig.recorder.live_rig import LiveRig, calibrated_forward_deg
 from rig.recorder.sensors.camera import CameraTask
 from rig.recordings.pixels import to_grey
 
@@ -18,6 +19,7 @@ PTP_STEADY_NS = 2 * SECOND
 PTP_PATIENCE_S = 60.0  # a camera listens for several announcements before it follows a master
 USABLE_LINK_SHARE = 0.9
 LEAST_MATCHES = 40
+GREATEST_AIM_ERROR_DEG = 3.6  # a millisecond of the head's turn at 10 Hz
 
 
 def check_cameras(live: LiveRig) -> Iterator[Finding]:
@@ -154,6 +156,23 @@ def check_calibration(live: LiveRig) -> Iterator[Finding]:
             text, _, remedy = str(error).partition(". ")
             findings.append(failure("calibration", f"{text}.", remedy))
     yield from findings or [ok("calibration", "The calibration belongs to these cameras and regions.")]
+
+
+def check_aim(live: LiveRig) -> Iterator[Finding]:
+    """The trigger and its evidence both go by `forward_deg`, so nothing later would show it to be wrong."""
+    if live.rig.trigger.mode != "lidar-forward" or not live.cameras:
+        return
+    name, section = next(iter(live.rig.lidars.items()))
+    given_deg, found_deg = section.forward_deg, calibrated_forward_deg(live.rig, name, live.calibration)
+    if given_deg is None and found_deg is None:
+        text = f"Nothing says which way LiDAR {name} faces, so the cameras fire at its azimuth 0."
+        remedy = "Name a calibration that places it, or give `forward_deg`."
+        yield warning("calibration", text, remedy)
+    if given_deg is None or found_deg is None:
+        return
+    if abs(math.remainder(given_deg - found_deg, 360)) > GREATEST_AIM_ERROR_DEG:
+        text = f"forward_deg of {name} is {given_deg:g}, but the calibration gives {found_deg:.1f}."
+        yield warning("calibration", text, "Remove `forward_deg` to follow the calibration.")
 
 
 def check_roles(live: LiveRig) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from foundation.progress import Progress, no_progress
 from foundation.timescales import MILLISECOND, SECOND
-from rig.recorder.checks.cameras import check_calibration, check_cameras, check_roles
+from rig.recorder.checks.cameras import check_aim, check_calibration, check_cameras, check_roles
 from rig.recorder.checks.disk import check_disk
 from rig.recorder.checks.findings import Finding
 from rig.recorder.checks.streams import check_clocks, check_imus, check_lidars
@@ -65,4 +65,4 @@ def check_live(
         progress("Waiting for the sensors", int(waited_s), int(patience_s) + 1)
     progress("Waiting for the sensors", 1, 1)
     disk = check_disk(live, folder) if folder else ()
-    return CheckResult((*findings, *check_roles(live), *check_calibration(live), *disk))
+    return CheckResult((*findings, *check_roles(live), *check_calibration(live), *check_aim(live), *disk))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from drivers.links import WANTED_BUFFER_BYTES, UdpLink
+from drivers.links import WANTED_BUFFER_BYTES, Link, UdpLink
 from drivers.oxts import layout
 from drivers.oxts.ncom import decode_samples, decode_times
 from drivers.velodyne.status import GpsState
@@ -14,6 +14,7 @@ from rig.recorder.clock_watch import describe_clock
 from rig.recorder.live_rig import LiveRig
 from rig.recorder.sensors.imu import ImuTask
 from rig.recorder.sensors.lidar import SMALL_BUFFER_BYTES, LidarTask
+from rig.settings.sections import ImuSection, LidarSection
 from rig.sync.clocks import KNOWN_ERRORS_S, SensorClock
 from rig.sync.states import ClockState, Reference
 
@@ -27,8 +28,8 @@ def check_lidars(live: LiveRig) -> Iterator[Finding]:
         if task.silent and task.received and not task.problem:
             yield _fallen_silent(live, task.name, "LiDAR")
         elif task.problem or task.silent:
-            quiet = f"LiDAR {task.name} sends nothing to UDP port {task.section.port}."
-            yield absent(task.name, task.problem or f"{quiet} Check its power, its cable and the firewall.")
+            link = next(iter(task.links), None)
+            yield absent(task.name, task.problem or _unheard(f"LiDAR {task.name}", task.section, link))
         elif task.stream.format is None:
             yield failure(
                 task.name, f"The head of LiDAR {task.name} hardly turns.", "Set its speed.", USUAL_PATIENCE_S
@@ -37,6 +38,18 @@ def check_lidars(live: LiveRig) -> Iterator[Finding]:
             yield from _lidar(live, task)
         if task.links and isinstance(link := task.links[0], UdpLink):
             yield from _socket(task, link)
+
+
+def _unheard(name: str, section: LidarSection | ImuSection, link: Link | None) -> str:
+    if section.port is None:
+        return f"{name} sends nothing. Check its power and its cable."
+    quiet = f"{name} sends nothing to UDP port {section.port}"
+    if isinstance(link, UdpLink) and link.strangers:
+        others = ", ".join(sorted(link.strangers))
+        return f"{quiet} from {link.sender}, but packets come from {others}. Correct `sender`, or remove it."
+    if section.address != "0.0.0.0":
+        return f"{quiet} of {section.address}. If it broadcasts, as is usual, remove `address`."
+    return f"{quiet}. Check its power, its cable, the firewall, and that this computer is on its subnet."
 
 
 def _fallen_silent(live: LiveRig, sensor: str, kind: str) -> Finding:
@@ -115,7 +128,7 @@ def check_imus(live: LiveRig) -> Iterator[Finding]:
                 f"{name} sends bytes that are not NCOM. Check `baud`, and that its port is set to NCOM.",
             )
         elif task.silent or not len(task.recent):
-            yield absent(task.name, f"{name} sends nothing. Check its power and its cable.")
+            yield absent(task.name, _unheard(name, task.section, task.link))
         else:
             yield from _navigation(live, task)
 

@@ -50,6 +50,11 @@ class RealTimeHardware(SimulatedHardware):
         super().__init__(starting_now(rig), load_loop(rig))
         start = {"start_utc_ns": self.scenario.start_utc_ns, "start_host_ns": self.scenario.start_host_ns}
         self._terminals = json.loads(self._ask(start))
+        if rig.cameras and rig.lidars and settings_of(rig).scene == "street":
+            self.caveat = (
+                "Simulated in real time, where pictures and ranges repeat while the route goes on. For "
+                "labels, or to place an IMU, record with `stereorig simulate OUT --rig RIG.toml`."
+            )
 
     def open_lidar(self, name: str, section: LidarSection) -> list[Link]:
         return [self._listen("LiDAR", name, section.port)]

@@ -8,15 +8,14 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from pathlib import Path, PurePath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-import yaml
 import zstandard
 
 from foundation.errors import InputError
-from rig.mcap.bag_metadata import METADATA_FILE
+from rig.mcap.bag_metadata import METADATA_FILE, listed_files
 from rig.sources.bags.containers.container import (
     LARGEST_MESSAGE_BYTES,
     Channel,
@@ -30,7 +29,6 @@ from rig.sources.bags.containers.mcap import McapFile
 from rig.sources.bags.containers.ros1 import Ros1File
 
 WHOLE_IS_READ = " What is whole in it is read."
-_LARGEST_METADATA_BYTES = 16 << 20
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message begins like this
 _FILE_NAME = re.compile(r".*\.(bag(\.active)?|(db3|mcap)(\.zstd)?)", re.IGNORECASE)
 
@@ -103,7 +101,7 @@ class Bag:
         if not self.path.is_dir():
             return [self.path]
         present = {file.name: file for file in self.path.iterdir() if not file.name.startswith(".")}
-        names = _listed_names(self.path / METADATA_FILE)
+        names = listed_files(self.path / METADATA_FILE)
         if missing := [name for name in names if name not in present]:
             self.notes.append(f"{self.path} lacks {len(missing)} of its files, such as {missing[0]}.")
         if len(missing) == len(names):
@@ -146,15 +144,3 @@ class Bag:
 
 def _is_packed(channel: Channel, data: Data) -> bool:
     return channel.encoding == "cdr" and data[:4] == _ZSTD_MAGIC
-
-
-def _listed_names(metadata: Path) -> list[str]:
-    """Empty, if the file is absent or spoilt: the folder's listing then serves."""
-    try:
-        with metadata.open("rb") as file:
-            document = yaml.load(file.read(_LARGEST_METADATA_BYTES), yaml.CSafeLoader)
-        return [
-            PurePath(name).name for name in document["rosbag2_bagfile_information"]["relative_file_paths"]
-        ]
-    except OSError, yaml.YAMLError, LookupError, TypeError, ValueError, RecursionError:
-        return []

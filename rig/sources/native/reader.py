@@ -72,6 +72,6 @@ def _notes(journal: Journal) -> Iterator[str]:
             f"{path} was not finished: it is cut off, or still being written. All that it holds is read; "
             "`stereorig repair` makes it valid for other tools."
         )
-    for event in journal.events_of("damage"):
+    for event in journal.events_of("caveat", "damage"):
         yield event.text
     yield from journal.missing

@@ -1,11 +1,17 @@
+from contextlib import closing
 from dataclasses import replace
+from select import select
+from socket import SOCK_DGRAM, socket
 
 import pytest
 
 from calibration.files import save_calibration
+from drivers.links import UdpLink
 from foundation.errors import DeviceError
 from foundation.progress import no_progress
+from rig.recorder.checks.cameras import check_aim
 from rig.recorder.checks.go_no_go import check_live
+from rig.recorder.checks.streams import check_lidars
 from rig.recorder.live_rig import LiveRig
 from rig.recorder.session import NoGo
 from rig.simulation.footage import RenderedFootage
@@ -132,3 +138,36 @@ def test_a_no_go_records_nothing_and_an_override_is_stored(tmp_path):
     done = drive(tmp_path, 2, force=True, faults=[always("no-gps", "lidar")])
     assert "neither PPS nor NMEA" in done.info.summary["overridden"][0]
     assert len(done.recording) >= 19 and abs(done.recording.agreement.phase_error_s).max() < 0.25e-3
+
+
+@pytest.mark.parametrize(
+    ("given_deg", "calibrated", "words"),
+    [(None, False, "azimuth 0"), (90, True, "forward_deg of lidar is 90"), (359, True, ""), (None, True, "")],
+)
+def test_a_guessed_or_contradicted_forward_direction_is_a_warning(given_deg, calibrated, words):
+    rig, hardware = virtual_rig()
+    hardware.calibration = rig_truth(rig) if calibrated else None
+    rig = replace(rig, lidars={"lidar": rig.lidars["lidar"].model_copy(update={"forward_deg": given_deg})})
+    found = [finding.text for finding in check_aim(LiveRig(rig, hardware))]
+    assert len(found) == bool(words) and words in "".join(found)
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"sender": "127.0.0.9"}, "packets come from 127.0.0.1"),
+        ({"address": "127.0.0.1"}, "remove `address`"),
+    ],
+)
+def test_a_lidar_that_the_rig_file_shuts_out_is_explained(keys, words):
+    rig, hardware = virtual_rig()
+    live = LiveRig(replace(rig, lidars={"lidar": rig.lidars["lidar"].model_copy(update=keys)}), hardware)
+    with (
+        closing(UdpLink("lidar", "127.0.0.1", 0, keys.get("sender"))) as link,
+        socket(type=SOCK_DGRAM) as unit,
+    ):
+        unit.sendto(bytes(1206), ("127.0.0.1", link.port))
+        select([link._socket], [], [], 10)
+        link.receive()
+        live.lidars[0].links, live.lidars[0].problem = [link], None
+        assert words in next(check_lidars(live)).sentence

@@ -1,6 +1,7 @@
 """Our own recordings: whole, cut, damaged and repaired, as we and other people's readers see them."""
 
 import json
+import os
 import resource
 import shutil
 from functools import partial
@@ -174,6 +175,7 @@ def test_a_segment_that_was_not_copied_is_missed(copy, which):
     sorted(copy.glob("*.mcap"))[which].unlink()
     info = stereorig.describe_recording(stereorig.open_recording(copy), verify=True)
     assert "missing" in info.damage[0]
+    assert stereorig.describe_recording(info.recording).verdict.startswith("It is NOT whole.")
     assert {gap.cause for gap in info.gaps} <= {"damaged", "cut-off"} and (info.gaps or which != 1)
 
 
@@ -273,4 +275,27 @@ def test_a_copy_without_its_metadata_fails_verifying_until_repaired(copy):
     (copy / "metadata.yaml").unlink()
     assert "metadata.yaml is missing" in damage()[0]
     stereorig.repair_recording(copy)
+    (copy / "metadata.yaml").write_bytes((copy / "metadata.yaml").read_bytes()[:500])
+    assert "metadata.yaml does not list every segment" in damage()[0]
+    stereorig.repair_recording(copy)
     assert not damage()
+
+
+def test_verifying_flushes_each_segment_and_reads_it_from_the_disk(copy, monkeypatch):
+    calls = []
+    for name in ("fsync", "posix_fadvise"):
+        monkeypatch.setattr(os, name, lambda *_, name=name: calls.append(name))
+    info = stereorig.describe_recording(stereorig.open_recording(copy), verify=True)
+    count = len(info.recording.journal.segments)
+    assert calls == ["fsync", "posix_fadvise"] * count and f"is whole ({count} segments" in info.assurance
+
+
+def test_a_caveat_of_the_hardware_reaches_every_reader(tmp_path):
+    done = drive(
+        tmp_path,
+        0.2,
+        lambda hardware: setattr(hardware, "caveat", "It repeats."),
+        lidar=False,
+        mode="software",
+    )
+    assert done.recording.notes == ["It repeats."]

@@ -121,7 +121,7 @@ def test_closing_asks_and_a_new_window_takes_over(operator, tmp_path):
     assert second.link.state.out == out
     operator.will_answer("Stop recording")
     assert second.close()
-    operator.wait(lambda: not stereorig.open_recording(out).notes)
+    operator.wait(lambda: not stereorig.open_recording(out).journal.unfinished)
     assert "operator asked" in stereorig.open_recording(out).journal.events[-1].text
 
 

@@ -89,11 +89,7 @@ def describe(result: Info, summary: dict[str, Any]) -> Iterator[str]:
     yield from _section("Notes", summary["notes"])
     yield from (f"{e['text']}" for e in summary["events"] if e["kind"] == "stopped" and e["fault"])
     if result.damage is not None:
-        yield from (
-            _section("Verifying FAILED", result.damage)
-            if result.damage
-            else ["Verified: nothing is damaged."]
-        )
+        yield from (_section("Verifying FAILED", result.damage) if result.damage else [result.assurance])
     yield result.verdict
 
 
