@@ -14,6 +14,7 @@ from rig.sources.bags.naming import Stem, is_rectified, stem_of
 from rig.sources.bags.parsing import ENCODINGS, HEADER_BYTES, TRANSFORMS
 from rig.sources.bags.sensors.clouds import POINT_CLOUD, open_clouds
 from rig.sources.bags.sensors.images import COMPRESSED_IMAGE, BagCamera, open_camera
+from rig.sources.bags.sensors.livox import LIVOX_CLOUDS
 from rig.sources.bags.sensors.navigation import FIX, IMU, FixTopic, ImuTopic, PoseTopic
 from rig.sources.bags.sensors.packets import PacketTopic
 from rig.sources.bags.storage import Bag
@@ -22,7 +23,7 @@ from rig.sources.captures.turn_index import share_table
 
 # How much of each type's messages the pass needs.
 _HEAD_BYTES = {
-    **dict.fromkeys((IMAGE, COMPRESSED_IMAGE, POINT_CLOUD), HEADER_BYTES),
+    **dict.fromkeys((IMAGE, COMPRESSED_IMAGE, POINT_CLOUD, *LIVOX_CLOUDS), HEADER_BYTES),
     **dict.fromkeys((VELODYNE_SCAN, CAMERA_INFO, FIX, IMU, TRANSFORMS), LARGEST_MESSAGE_BYTES),
 }
 
@@ -56,7 +57,7 @@ class Survey:
 
     def lidars(self, table: str | None) -> dict[str, LidarStream]:
         """By topic. Packets are preferred to a driver's clouds, unless they lack their laser table."""
-        clouds = self.of(Topic, POINT_CLOUD)
+        clouds = self.of(Topic, POINT_CLOUD, *LIVOX_CLOUDS)
         for each in self.of(PacketTopic):
             each.index.finish()
             if not len(each.index):

@@ -42,11 +42,13 @@ class Topic:
     def times_ns(self) -> Integers:
         return np.array(self._stamps_ns, np.int64)[self._order]
 
-    def read[Item](self, index: int, convert: Callable[[Any], Item]) -> Item:
+    def read[Item](
+        self, index: int, convert: Callable[[Any], Item], parser: Callable[[Channel, Data], Any] = parse
+    ) -> Item:
         """An InputError from `convert` gains the names of the bag and the topic."""
         data = self.bag.fetch(self.channel, self._places[self._order[index]])
         try:
-            return convert(parse(self.channel, data))
+            return convert(parser(self.channel, data))
         except InputError as error:
             raise InputError(
                 f"{self.bag.path}: message {index} on {self.name} cannot be used. {error}"

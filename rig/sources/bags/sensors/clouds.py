@@ -1,4 +1,4 @@
-"""PointCloud2 messages as a LiDAR's stream."""
+"""PointCloud2 and Livox messages as a LiDAR's stream."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +10,9 @@ from foundation.arrays import Table
 from foundation.errors import InputError
 from foundation.timescales import SECOND
 from rig.recordings.streams import LidarStream, Scan
+from rig.sources.bags.containers.container import Channel, Data
+from rig.sources.bags.parsing import parse
+from rig.sources.bags.sensors.livox import livox_points
 from rig.sources.bags.topics import Topic
 from rig.sources.clouds.fields import scan_from_fields
 from rig.sync.matching import DEFAULT_PERIOD_NS
@@ -24,7 +27,7 @@ def open_clouds(topic: Topic) -> LidarStream:
     times_ns = topic.times_ns
 
     def read(index: int) -> Scan:
-        return topic.read(index, lambda message: scan_from_fields(point_table(message), int(times_ns[index])))
+        return topic.read(index, lambda table: scan_from_fields(table, int(times_ns[index])), _points)
 
     samples = []
     for index in np.unique(np.linspace(0, len(topic) - 1, _SAMPLES).astype(int)).tolist():
@@ -48,6 +51,10 @@ def for_matching(lidar: LidarStream) -> LidarStream:
     reach_ns = int(0.6 * np.median(steps_ns)) if len(steps_ns) else DEFAULT_PERIOD_NS // 2
     starts_ns = middles_ns - np.minimum(np.append(reach_ns, steps_ns // 2), reach_ns)
     return replace(lidar, starts_ns=starts_ns, ends_ns=middles_ns + reach_ns)
+
+
+def _points(channel: Channel, data: Data) -> Table:
+    return point_table(parse(channel, data)) if channel.kind == POINT_CLOUD else livox_points(channel, data)
 
 
 def point_table(message: Any) -> Table:

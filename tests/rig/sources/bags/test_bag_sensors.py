@@ -227,3 +227,20 @@ def test_a_short_image_is_named_when_it_is_read(bag, opened):
 )
 def test_names(expected):
     assert sensor_names(dict.fromkeys(expected, "camera")) == expected
+
+
+@pytest.mark.parametrize("frame", ["", "livox", "livox_frame"])
+def test_livox_points_keep_their_times(bag, opened, frame):
+    rows = [
+        (0, 1.0, 2.0, 3.0, 40, 16, 0),
+        (5, 0.0, 0.0, 0.0, 0, 0, 1),
+        (99_000_000, 4.0, -5.0, 6.0, 200, 0, 3),
+    ]
+    for time_ns, points in ((START_NS, rows), (START_NS + 10**8, [])):
+        made = [bag.make("livox_ros_driver2/CustomPoint", *row) for row in points]
+        fields = bag.header(time_ns, frame), time_ns, len(made), 1, np.zeros(3, np.uint8), made
+        bag.add("/livox/lidar", time_ns, "livox_ros_driver2/CustomMsg", *fields)
+    full, empty = (frame_set.scans["lidar"] for frame_set in opened())
+    assert full.points.tolist() == [[1, 2, 3], [4, -5, 6]] and not len(empty)
+    assert full.offsets_s == pytest.approx([0, 0.099]) and full.time_ns == START_NS
+    assert full.intensity.tolist() == [40, 200] and full.rings.tolist() == [0, 3]
