@@ -8,6 +8,7 @@ from pypylon import pylon
 
 from drivers.basler.settings import ActionKeys
 from foundation.errors import DeviceError
+from foundation.texts import decoded
 
 DEVICE_CLASSES = {"gige": "BaslerGigE", "usb": "BaslerUsb", "emulator": "BaslerCamEmu"}
 EMULATED_CAMERAS = 8
@@ -44,8 +45,7 @@ class PylonTransport:
         return pylon.InstantCamera(self._layer.CreateDevice(found[0])) if found else None
 
     def load_settings(self, camera: Any, path: Path) -> None:
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-        pylon.FeaturePersistence.LoadFromString(text, camera.NodeMap, True)
+        pylon.FeaturePersistence.LoadFromString(decoded(path.read_bytes()), camera.NodeMap, True)
 
     def save_settings(self, camera: Any) -> str:
         return pylon.FeaturePersistence.SaveToString(camera.NodeMap)

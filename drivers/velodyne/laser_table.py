@@ -11,6 +11,7 @@ import yaml
 
 from drivers.velodyne.models import MODELS, Model
 from foundation.errors import InputError
+from foundation.texts import decoded
 
 LARGEST_FILE_BYTES = 1 << 20  # real ones are 50 kB
 _DISTANCE_UNIT = re.compile(r"distance_resolution: *(\d\.\d+)\s")
@@ -49,8 +50,8 @@ def read_laser_table(path: Path) -> str:
     if not path.stat().st_size:
         raise InputError(f"The laser table {path} is empty. Copy it again.")
     try:
-        if path.suffix.lower() == ".xml":
-            return _from_xml(ElementTree.fromstring(path.read_bytes().lstrip()))
+        if (text := decoded(path.read_bytes()).lstrip()).startswith("<"):
+            return _from_xml(ElementTree.fromstring(text))
         with path.open("rb") as file:  # so that a syntax error gives its name and line
             table = yaml.safe_load(file)
         return table_text(table["lasers"], float(table.get("distance_resolution", 0.002)))

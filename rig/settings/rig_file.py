@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from foundation.errors import InputError
+from foundation.texts import decoded
 from rig.settings.sections import (
     MOST_SENSORS,
     SENSOR_SECTIONS,
@@ -74,10 +75,10 @@ def read_rig_text(path: Path) -> str:
         raise InputError(f"There is no rig file {path}. `stereorig init vehicle {path}` writes one to edit.")
     if path.stat().st_size > LARGEST_FILE_BYTES:
         raise InputError(f"{path} is over 1 MB, too large to be a rig file.")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. A rig file is TOML, saved as UTF-8.") from None
+    text = decoded(path.read_bytes())
+    if (at := text.find("\ufffd")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        raise InputError(f"{path} is not UTF-8 text, from line {line}. A rig file is TOML, saved as UTF-8.")
     return text
 
 
@@ -86,7 +87,7 @@ def parse_rig(text: str, path: Path) -> Rig:
     try:
         tables = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+        raise InputError(f"{path} is not valid TOML: {error}.{_about_line(text, error)}") from None
     if isinstance(tables.get("version"), int) and tables["version"] > VERSION:
         raise InputError(
             f"{path} is a rig file of version {tables['version']}, and this stereorig reads version {VERSION}. "
@@ -115,6 +116,21 @@ def parse_rig(text: str, path: Path) -> Rig:
     if conflict := _conflict(rig):
         raise InputError(f"{path}: {conflict}.")
     return rig
+
+
+def _about_line(text: str, error: Exception) -> str:
+    if not isinstance(error, tomllib.TOMLDecodeError):
+        return ""
+    line = text.split("\n")[error.lineno - 1].partition("#")[0].strip()
+    if "\\" in line:
+        advice = "Write a path with /, not with backslashes."
+    elif "=" in line and "overwrite" not in error.msg:
+        advice = (
+            'Text and serials go in straight quotes, as in "0815". Write 1.5, not 1,5, and true, not True.'
+        )
+    else:
+        advice = "Each table and each key may appear once." if "twice" in error.msg or "=" in line else ""
+    return f" It reads: {line[:80]}  {advice}".rstrip() if line else ""
 
 
 def _parse_sensor(name: str, table: dict[str, Any], path: Path) -> Section:

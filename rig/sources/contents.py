@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from foundation.errors import InputError
+from foundation.texts import decoded
 
 
 @contextmanager
@@ -19,6 +20,10 @@ def parsing(path: Path, what: str, limit_bytes: int) -> Iterator[bytes]:
         raise InputError(
             f"{path} cannot be read: {error.strerror}. Check that it is there and that you may read it."
         ) from None
+    except MemoryError:
+        raise InputError(
+            f"{path} needs more memory to read than there is. Check that it is {what}."
+        ) from None
     except InputError as error:
         raise InputError(
             f"{path} cannot be read as {what}. {error} Copy or save it again, or take it out."
@@ -27,6 +32,6 @@ def parsing(path: Path, what: str, limit_bytes: int) -> Iterator[bytes]:
 
 @contextmanager
 def parsing_text(path: Path, what: str, limit_bytes: int = 2**26) -> Iterator[str]:
-    """The same for text. Bytes that are not UTF-8 are left for the parser to refuse."""
+    """The same for text. Bytes that are no text are left for the parser to refuse."""
     with parsing(path, what, limit_bytes) as content:
-        yield content.decode("utf-8-sig", errors="replace")
+        yield decoded(content)

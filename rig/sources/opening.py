@@ -19,9 +19,8 @@ Source = Location | Sequence[Location] | Mapping[str, Location]
 
 _CAPTURE_SUFFIXES = (".pcap", ".pcapng", ".cap")
 _BAG_SUFFIXES = (".bag", ".bag.active", ".db3", ".db3.zstd", ".mcap", ".mcap.zstd")
-_BAG_PART = re.compile(
-    r"(_\d+\.bag(\.active)?|\.(db3|mcap)\.zstd)$"
-)  # `rosbag record --split` numbers its files
+# `rosbag record --split` numbers its files.
+_BAG_PART = re.compile(r"(_\d+\.bag(\.active)?|\.(db3|mcap)\.zstd)$")
 
 
 def open_recording(source: Source, laser_table: Location | None = None) -> Recording:
@@ -105,10 +104,11 @@ def _open_path(path: Path, laser_table: Path | None) -> Recording:
 def _open_folder(folder: Path, laser_table: Path | None) -> Recording:
     names = sorted(entry.name for entry in folder.iterdir() if not entry.name.startswith("."))
     suffixes = {Path(name).suffix.lower() for name in names}
+    bags = [name.lower() for name in names if name.lower().endswith(_BAG_SUFFIXES)]
     if (
         "metadata.yaml" in names
         or suffixes & {".mcap", ".db3"}
-        or (names and all(map(_BAG_PART.search, names)))
+        or (bags and all(map(_BAG_PART.search, bags)))
     ):
         return _open_bag(folder, laser_table, may_be_ours=".mcap" in suffixes)
     drives = drives_in(folder)

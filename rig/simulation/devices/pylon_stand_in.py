@@ -10,6 +10,7 @@ from pypylon import pylon
 
 from drivers.basler.settings import ActionKeys, Layout
 from foundation.arrays import Pixels
+from foundation.texts import decoded
 from foundation.timescales import MICROSECOND, SECOND
 from rig.simulation.devices.camera import CameraBody, Shot
 from rig.simulation.devices.genicam import Feature, NodeMap, Placeholder
@@ -106,7 +107,7 @@ class SimulatedTransport:
         return SimulatedInstantCamera(found[0], self._photograph) if found else None
 
     def load_settings(self, camera: Any, path: Path) -> None:
-        for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines():
+        for line in decoded(path.read_bytes()).splitlines():
             name, _, text = line.partition("\t")
             if text and not name.startswith("#"):
                 if name not in camera.features:

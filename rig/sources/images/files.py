@@ -15,6 +15,9 @@ from rig.sources.images.png import decode_sub_png, is_cut_png
 LARGEST_IMAGE_BYTES = 2**30
 _TIFF_BYTE_ORDERS = {b"II*\0": "<", b"MM\0*": ">"}
 _ORIENTATION_TAG = 274
+_JPEG_FRAME_MARKERS = (0xFFC0, 0xFFC1, 0xFFC2)
+_MOST_JPEG_PIXELS_PER_BYTE = 8 * 64  # a block of 8 x 8 takes a bit at least
+_MOST_PNG_PIXELS_PER_BYTE = 8 * 1032  # one bit a pixel, at deflate's best
 
 # OpenCV logs every file that it cannot decode, which the errors here say better.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_FATAL)
@@ -29,6 +32,7 @@ def decode_image(content: bytes) -> Pixels:
     """Grey or BGR, 8 or 16 bits. Alpha is dropped. EXIF turns nothing, as a calibration is the sensor's."""
     if not content:
         raise InputError("It is empty.")
+    _check_room(content)
     if (pixels := decode_sub_png(content)) is not None:
         return pixels
     if is_cut_png(content):  # libpng would say so on standard error, past OpenCV's log
@@ -46,6 +50,29 @@ def decode_image(content: bytes) -> Pixels:
     if pixels.ndim == 3 and pixels.shape[2] != 3:
         return np.ascontiguousarray(pixels[..., :3] if pixels.shape[2] > 3 else pixels[..., 0])
     return pixels
+
+
+def _check_room(content: bytes) -> None:
+    """Both decoders reserve what a header claims, and JPEG's fills it with grey and reports success."""
+    width = height = most_per_byte = 0
+    with suppress(struct.error):  # the decoder reports a file that is cut off
+        if content.startswith(b"\x89PNG"):
+            (width, height), most_per_byte = struct.unpack_from(">II", content, 16), _MOST_PNG_PIXELS_PER_BYTE
+        elif content.startswith(b"\xff\xd8"):
+            (width, height), most_per_byte = _jpeg_size(content), _MOST_JPEG_PIXELS_PER_BYTE
+    if width * height > most_per_byte * len(content):
+        raise InputError(
+            f"Its header gives {width:,} x {height:,}, too large for its {len(content):,} bytes."
+        )
+
+
+def _jpeg_size(content: bytes) -> tuple[int, int]:
+    at = 2
+    while (head := struct.unpack_from(">HHxHH", content, at))[0] not in _JPEG_FRAME_MARKERS:
+        if head[0] < 0xFF00:
+            return 0, 0
+        at += 1 if head[0] == 0xFFFF else 2 + head[1]
+    return head[3], head[2]
 
 
 def _without_tiff_orientation(content: bytes) -> bytes:

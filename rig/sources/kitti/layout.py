@@ -23,7 +23,8 @@ def drives_in(folder: Path, depth: int = 2) -> list[Path]:
     """The folder if it is a drive; else the drives in it, or in its day folders."""
     if not os.access(folder, os.R_OK | os.X_OK):  # such as a disk's lost+found
         return []
-    if any((folder / stream / part).exists() for stream in STREAM_FOLDERS for part in ("data", STAMPS)):
+    streams = [folder / name for name in _names(folder) if name.lower() in STREAM_FOLDERS]
+    if any(inside(stream, part).exists() for stream in streams for part in ("data", STAMPS)):
         return [folder]
     if not depth:
         return []
@@ -38,9 +39,8 @@ def drives_in(folder: Path, depth: int = 2) -> list[Path]:
 
 def frame_files(stream: Path, suffixes: Sequence[str]) -> dict[int, Path]:
     """A stream's files in order, by the number in their names. Of two, the earlier suffix wins."""
-    data = stream / "data"
-    names = os.listdir(data) if data.is_dir() else []  # noqa: PTH208  a Path for each name is slow
-    matches = [match for match in map(_FRAME_FILE.fullmatch, names) if match]
+    data = inside(stream, "data")
+    matches = [match for match in map(_FRAME_FILE.fullmatch, _names(data)) if match]
     files = {
         int(match[1]): data / match[0]
         for suffix in reversed(suffixes)
@@ -55,4 +55,16 @@ def calibration_files(drive: Path) -> dict[str, Path]:
     # A linked drive has two day folders: the one it lies in, and the one that links to it.
     folders = drive.resolve().parent, Path(os.path.normpath(drive.absolute())).parent, drive
     names = CAM_TO_CAM, VELO_TO_CAM, IMU_TO_VELO
-    return {name: folder / name for folder in folders for name in names if (folder / name).is_file()}
+    readable = [folder for folder in folders if os.access(folder, os.X_OK)]
+    return {name: path for folder in readable for name in names if (path := inside(folder, name)).is_file()}
+
+
+def inside(folder: Path, name: str) -> Path:
+    """`folder / name`, in whichever letter case a copy by way of Windows has left it."""
+    if (folder / name).exists() or not os.access(folder, os.R_OK):
+        return folder / name
+    return folder / next((each for each in _names(folder) if each.lower() == name), name)
+
+
+def _names(folder: Path) -> list[str]:
+    return os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208  a Path for each name is slow

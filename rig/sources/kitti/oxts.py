@@ -35,9 +35,15 @@ _CODES = ("status", "satellites", "position_mode", "velocity_mode", "attitude_mo
 _EARTH_RADIUS_M = 6_378_137.0
 
 
-def read_samples(paths: Sequence[Path], times_ns: Integers) -> Table:
-    """One sample from each file, in time order."""
-    records = np.array([_read_record(path) for path in paths]).reshape(-1, _NUMBERS)
+def read_samples(paths: Sequence[Path], times_ns: Integers) -> tuple[Table, list[str]]:
+    """One sample from each file that can be read, in time order, and what is wrong with each of the rest."""
+    read, errors = {}, []
+    for place, path in enumerate(paths):
+        try:
+            read[place] = _read_record(path)
+        except InputError as error:
+            errors.append(str(error))
+    records, times_ns = np.array(list(read.values())).reshape(-1, _NUMBERS), times_ns[list(read)]
     samples = unknown_samples(len(records))
     samples["time_ns"] = times_ns
     samples["latitude_rad"], samples["longitude_rad"] = np.radians(records[:, :2]).T
@@ -51,7 +57,7 @@ def read_samples(paths: Sequence[Path], times_ns: Integers) -> Table:
         samples[name][known, :2] = horizontal[known, None] / np.sqrt(2)
     for name, codes in zip(_CODES, records.T[25:], strict=True):
         samples[name] = np.where(np.abs(codes) < 2**15 - 1, np.rint(codes), -1)
-    return samples[np.argsort(times_ns, kind="stable")]
+    return samples[np.argsort(times_ns, kind="stable")], errors
 
 
 def _read_record(path: Path) -> list[float]:

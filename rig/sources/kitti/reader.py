@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +19,7 @@ from rig.sources.images.files import read_image
 from rig.sources.images.read_ahead import ImageSequence
 from rig.sources.kitti import layout, timing
 from rig.sources.kitti.oxts import mercator_poses, read_samples
-from rig.sources.kitti.stamps import Stamps, read_stamps
+from rig.sources.kitti.stamps import Stamps, read_drive_stamps
 
 MOST_FRAMES = 1_000_000
 
@@ -39,10 +38,7 @@ class _Stream:
 
 def open_kitti(drive: Path) -> Recording:
     """A `_sync` or `_extract` drive. A stream with no files is left out."""
-    sweeps = [
-        read_stamps(drive / layout.SCAN_FOLDER / name) for name in (layout.START_STAMPS, layout.END_STAMPS)
-    ]
-    streams = _find_streams(drive, *sweeps)
+    streams, sweeps, notes = _find_streams(drive)
     present = {name: stream for name, stream in streams.items() if stream.files}
     if not present:
         raise InputError(
@@ -53,6 +49,7 @@ def open_kitti(drive: Path) -> Recording:
     cameras = {
         name: _camera(present[name], times_ns[name]) for name in layout.CAMERA_FOLDERS if name in present
     }
+    imus, spoilt = _imus(present.get("imu"), times_ns)
     files = layout.calibration_files(drive)
     return Recording(
         name=str(drive),
@@ -61,40 +58,46 @@ def open_kitti(drive: Path) -> Recording:
         table=table,
         cameras=cameras,
         lidars={"lidar": _lidar(present["lidar"], times_ns["lidar"], *sweeps)} if "lidar" in present else {},
-        imus={"imu": _imu(present["imu"], times_ns["imu"])} if "imu" in present else {},
+        imus=imus,
         calibration=drive_calibration(
             {name: read_document(path) for name, path in files.items()},
             rectified=not extract,
             with_images=cameras,
         ),
-        notes=_notes(drive, streams, table),
+        notes=notes + _notes(drive, streams, table) + spoilt,
         timed=any(stream.stamps for stream in streams.values()),
     )
 
 
-def _find_streams(drive: Path, starts: Stamps, ends: Stamps) -> dict[str, _Stream]:
-    """In the order in which their stamps are trusted: the scanner triggers the rest."""
+def _find_streams(drive: Path) -> tuple[dict[str, _Stream], list[Stamps], list[str]]:
+    """The streams, the scans' starts and ends, and notes. The scanner triggers the rest, so it comes first."""
     kinds = {
         "lidar": (layout.SCAN_FOLDER, (".bin", ".txt")),
         **{name: (folder, (".png", ".jpg")) for name, folder in layout.CAMERA_FOLDERS.items()},
         "imu": (layout.OXTS_FOLDER, (".txt",)),
     }
+    folders = {name: layout.inside(drive, folder) for name, (folder, _) in kinds.items()}
+    files = {name: layout.frame_files(folders[name], suffixes) for name, (_, suffixes) in kinds.items()}
+    paths = {name: layout.inside(folder, layout.STAMPS) for name, folder in folders.items()}
+    sweeps = [layout.inside(folders["lidar"], name) for name in (layout.START_STAMPS, layout.END_STAMPS)]
+    lengths = [max(numbered) + 1 for numbered in files.values() if numbered]
+    stamps, notes = read_drive_stamps([*paths.values(), *sweeps], lengths)
+    starts, ends = (stamps[path] for path in sweeps)
     middles = {number: (starts[number] + ends[number]) // 2 for number in starts.keys() & ends.keys()}
     streams = {}
-    for name, (folder_name, suffixes) in kinds.items():
-        folder = drive / folder_name
-        stamps = (middles if name == "lidar" else {}) | read_stamps(folder / layout.STAMPS)
-        streams[name] = stream = _Stream(folder, layout.frame_files(folder, suffixes), stamps)
+    for name, folder in folders.items():
+        own = (middles if name == "lidar" else {}) | stamps[paths[name]]
+        streams[name] = stream = _Stream(folder, files[name], own)
         if stream.length > MOST_FRAMES:
             raise InputError(
                 f"{folder} goes up to frame {stream.length - 1}, and a drive has at most {MOST_FRAMES:,}. "
                 "Give files that are not numbered from 0 as NAME=GLOB."
             )
-    return streams
+    return streams, [starts, ends], notes
 
 
 def _is_extract(drive: Path, streams: Mapping[str, _Stream]) -> bool:
-    name = drive.resolve().name
+    name = drive.resolve().name.lower()
     if name.endswith(("_sync", "_extract")):
         return name.endswith("_extract")
     # A renamed drive gives itself away by OXTS records at 100 Hz.
@@ -157,8 +160,17 @@ def _lidar(stream: _Stream, times_ns: Integers, starts: Stamps, ends: Stamps) ->
     return LidarStream(times_ns, starts_ns, ends_ns, read)
 
 
-def _imu(stream: _Stream, times_ns: Integers) -> NavigationStream:
-    return NavigationStream(partial(read_samples, list(stream.files.values()), times_ns), mercator_poses)
+def _imus(
+    stream: _Stream | None, times_ns: Mapping[str, Integers]
+) -> tuple[dict[str, NavigationStream], list[str]]:
+    """A record that cannot be read counts as missing, and a note says why."""
+    if stream is None:
+        return {}, []
+    samples, errors = read_samples(list(stream.files.values()), times_ns["imu"])
+    notes = (
+        [f"{len(errors):,} of {len(stream.files):,} OXTS records are left out. {errors[0]}"] if errors else []
+    )
+    return {"imu": NavigationStream(lambda: samples, mercator_poses)} if len(samples) else {}, notes
 
 
 def _notes(drive: Path, streams: Mapping[str, _Stream], table: FrameTable) -> list[str]:

@@ -27,6 +27,21 @@ def read_stamps(path: Path) -> Stamps:
         return {number: _instant(line, number) for number, line in lines if line}
 
 
+def read_drive_stamps(paths: Iterable[Path], lengths: Iterable[int]) -> tuple[dict[Path, Stamps], list[str]]:
+    """Each file's stamps, and notes. `lengths` are those of the drive's streams, as their files show them.
+
+    Where a file has a stamp for every frame, its blank lines are an editor's, and would shift all that follow.
+    """
+    stamps, notes = {path: read_stamps(path) for path in paths}, []
+    unbroken = [len(each) for each in stamps.values() if each and max(each) < len(each)]
+    whole = max([*lengths, *unbroken], default=0)
+    for path, each in stamps.items():
+        if len(each) == whole > 0 and max(each) >= whole:
+            stamps[path] = dict(enumerate(each.values()))
+            notes.append(f"{path} has a stamp for every frame, so its blank lines are passed over.")
+    return stamps, notes
+
+
 def stamps_text(times_ns: Iterable[int]) -> str:
     return "".join(f"{np.datetime64(int(time_ns), 'ns')}\n".replace("T", " ") for time_ns in times_ns)
 

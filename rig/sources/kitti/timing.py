@@ -58,9 +58,10 @@ def sets_by_time(streams: Iterable[Integers]) -> tuple[Integers, list[Integers]]
 
 
 def sweep_limits(limits: Stamps, numbers: Iterable[int], scans_ns: Integers, usual_ns: int) -> Integers:
-    """The starts or ends of scans. One with no stamp lies `usual_ns` after its scan's instant."""
-    scans = zip(numbers, scans_ns.tolist(), strict=True)
-    return np.array([limits.get(number, time_ns + usual_ns) for number, time_ns in scans], np.int64)
+    """The starts or ends of scans. One with no stamp, or with another scan's, lies `usual_ns` after its instant."""
+    usual = scans_ns + usual_ns
+    given = np.array([limits.get(*each) for each in zip(numbers, usual.tolist(), strict=True)], np.int64)
+    return np.where(np.abs(given - usual) < 1.5 * abs(usual_ns), given, usual)
 
 
 def _nearest(sorted_ns: Integers, times_ns: Integers) -> Integers:

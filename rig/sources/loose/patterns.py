@@ -43,12 +43,19 @@ def _descend(start: Match, parts: tuple[str, ...]) -> Iterator[Match]:
     else:
         expression = _expression(part)
         for entry in _entries(start.path):
-            if (entry.is_dir() if rest else entry.is_file()) and (match := expression.fullmatch(entry.name)):
+            name = entry.name if rest else _with_suffix_as_in(part, entry.name)
+            if (entry.is_dir() if rest else entry.is_file()) and (match := expression.fullmatch(name)):
                 # The 2 of `.jp2` numbers nothing.
                 end = len(entry.name if rest else Path(entry.name).stem)
                 spans = [(first, min(last, end)) for first, last in match.regs[1:]]
                 step = _extended(start, entry.name, spans)
                 yield from _descend(step, rest) if rest else [step]
+
+
+def _with_suffix_as_in(pattern: str, name: str) -> str:
+    """So that `*.png` does not quietly pass over `7.PNG`."""
+    suffix = "." + pattern.rpartition(".")[2]
+    return name[: -len(suffix)] + suffix if name[-len(suffix) :].lower() == suffix.lower() else name
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:

@@ -54,8 +54,9 @@ def test_the_decoder_loads_what_is_read(name):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_spare_entries_are_dropped_and_absent_fields_are_zero(tmp_path, encoding):
-    (tmp_path / "db.XML").write_text(f"\n{old_xml(64, enabled=32)}\n", encoding=encoding)
-    table = numbers(read_laser_table(tmp_path / "db.XML"))
+    text = f'\n<?xml version="1.0" encoding="UTF-8"?>\n{old_xml(64, enabled=32)}\n'
+    (tmp_path / "db.xml.txt").write_text(text, encoding=encoding)
+    table = numbers(read_laser_table(tmp_path / "db.xml.txt"))
     assert np.degrees(table[:, 1]) == pytest.approx(range(32))
     assert not table[:, 2:].any()
 
@@ -71,7 +72,7 @@ def test_a_model_can_be_named_in_place_of_a_file():
         ("db.xml", old_xml()[:-9], "not a usable"),
         ("db.xml", old_xml().replace(">0.2<", ">20<"), "distance unit"),
         ("db.xml", old_xml().replace("<id_>3<", "<id_>inf<"), "not a usable"),
-        ("db.xml", '<?xml version="1.0" encoding="none"?><a/>', "not a laser table"),
+        ("db.xml", '<?xml version="1.0" encoding="none"?><a/>', "0 lasers"),
         ("table.yaml", "lasers: [{laser_id: 0, vert_correction: -15}]", "radians"),
         ("table.yaml", "cameras: 2", "not a laser table"),
         ("table.yaml", "#" * 2**20 + "\n", "over 1 MB"),

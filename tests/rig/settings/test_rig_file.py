@@ -36,6 +36,9 @@ def test_init_and_the_examples_give_the_real_rigs(tmp_path, cli, kind, cameras):
         ("[trigger]", "[triger]", "Did you mean `trigger`"),
         ("version = 1", "version = 2", "version 2.*Upgrade"),
         ("rate_hz = 10", "rate_hz = 10,5", "not valid TOML.*line 9"),
+        ('"00000001"', "00000001", "It reads: serial = 00000001 .*in straight quotes"),
+        ('"/dev/ttyUSB0"', r'"C:\Users"', "not with backslashes"),
+        ("[sensors.right]", "[sensors.left]", "may appear once"),
         ("rate_hz = 10", "rate_hz = nan", "`rate_hz` = nan cannot be used"),
         ('"00000002"', '"00000001"', "two cameras have the serial 00000001"),
         ('serial = "00000001"', "", "`serial` is missing"),
@@ -53,14 +56,15 @@ def test_a_mistake_gets_a_sentence(old, new, words):
         parse_rig(VEHICLE.replace(old, new, 1), Path("rig.toml"))
 
 
-def test_a_file_as_people_save_it_means_the_same(tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_as_people_save_it_means_the_same(tmp_path, encoding):
     typed = (
         VEHICLE.replace('"gige"', '"GigE"')
         .replace("lidar-forward", "Lidar_Forward")
         .replace("rate_hz", "Rate-Hz")
     )
     path = tmp_path / "Prüfstand.TOML"
-    path.write_text(typed.replace('"BayerRG8"', '"bayerrg8"'), encoding="utf-8-sig", newline="\r\n")
+    path.write_text(typed.replace('"BayerRG8"', '"bayerrg8"'), encoding=encoding, newline="\r\n")
     assert replace(load_rig(path), text="") == replace(parse_rig(VEHICLE, path), text="")
 
 
@@ -92,3 +96,13 @@ def test_the_manual_explains_every_key():
     manual = (ROOT / "docs/rig-file.md").read_text() + (ROOT / "docs/simulation.md").read_text()
     keys = {key for section in sections.Section.__subclasses__() for key in section.model_fields}
     assert not [key for key in keys - {"sensors"} if f"`{key}`" not in manual and f"[{key}]" not in manual]
+
+
+def test_another_encoding_is_refused_with_its_line(tmp_path):
+    (tmp_path / "rig.toml").write_text("version = 1\n# 40 °C\n", encoding="cp1252")
+    with pytest.raises(InputError, match="not UTF-8 text, from line 2"):
+        load_rig(tmp_path / "rig.toml")
+
+
+def test_the_vehicle_file_can_be_rehearsed_as_it_says():
+    assert parse_rig(VEHICLE.replace("# [simulation]", "[simulation]"), Path("rig.toml")).simulation

@@ -68,6 +68,17 @@ def test_floats_an_absurd_size_and_a_vanished_file_are_refused(tmp_path):
             read_image(tmp_path / name)
 
 
+def test_a_jpeg_that_claims_more_than_it_holds_is_not_padded_with_grey(tmp_path):
+    content = bytearray(cv2.imencode(".jpg", noise(16, 16, 3))[1])
+    struct.pack_into(">HH", content, content.find(b"\xff\xc0") + 5, 3000, 4000)
+    (tmp_path / "false.jpg").write_bytes(content)
+    with pytest.raises(InputError, match="4,000 x 3,000, too large"):
+        read_image(tmp_path / "false.jpg")
+    for name, options in {"blank.jpg": {"progressive": True, "optimize": True}, "blank.png": {}}.items():
+        Image.new("1", (2000, 1500)).save(tmp_path / name, **options)
+        assert read_image(tmp_path / name).shape == (1500, 2000)
+
+
 def test_the_quick_path_reads_kitti_as_pillow_does(data):
     path = data / "kitti/object/training/image_2/000000.png"
     assert np.array_equal(read_image(path), np.asarray(Image.open(path))[..., ::-1])

@@ -199,8 +199,6 @@ def test_codes_may_have_decimals_or_be_missing(copy):
     [
         ("image_02/timestamps.txt", {7: "26.09.2011 13:04"}, "Line 8 is '26.09.2011 13:04'"),
         ("oxts/timestamps.txt", {0: "2011-13-26 13:04:32.3"}, "Line 1"),
-        ("oxts/data/0000000009.txt", {0: "49.0 8.4"}, "holds 2 values"),
-        ("oxts/data/0000000009.txt", {0: "49,0 " * 30}, "not a number"),
         ("../calib_velo_to_cam.txt", {2: ""}, "has no line T"),
         ("../calib_velo_to_cam.txt", {1: "R: 1 0 0 0 1 0 0 0 -1"}, "no rotation"),
         ("../calib_cam_to_cam.txt", {25: "P_rect_02: 721.5 0 609.5"}, "where 12 numbers belong"),
@@ -212,6 +210,47 @@ def test_a_damaged_text_file_is_named(copy, file, lines, message):
     replace_lines(copy / file, lines)
     with pytest.raises(InputError, match=f"{file.removeprefix('../')}.*{message}"):
         len(open_recording(copy).navigation)
+
+
+@pytest.mark.parametrize(
+    ("text", "why"), [("49.0 8.4", "2 values"), ("", "0 values"), ("49,0 " * 30, "not a number")]
+)
+def test_a_spoilt_oxts_record_costs_only_itself(copy, drive, text, why):
+    (copy / "oxts/data/0000000059.txt").write_text(text)
+    recording = open_recording(copy)
+    (note,) = recording.notes
+    assert "1 of 154 OXTS records" in note and "0000000059.txt" in note and why in note
+    assert np.array_equal(recording[60].pose, drive[60].pose) and len(recording.navigation) == 153
+    assert np.allclose(recording[59].pose, drive[59].pose, atol=0.05)
+
+
+@pytest.mark.parametrize(
+    "spoil", ["\n{}".format, lambda text: text.replace("\n", "\n\n")], ids=["first", "each"]
+)
+@pytest.mark.parametrize("files", ["velodyne_points/timestamps.txt", "*/timestamps*.txt"])
+def test_an_editors_blank_lines_shift_no_stamp(copy, drive, spoil, files):
+    for path in copy.glob(files):
+        path.write_text(spoil(path.read_text()))
+    recording = open_recording(copy)
+    assert np.array_equal(recording.table.times_ns, drive.table.times_ns) and "blank" in recording.notes[0]
+    assert np.array_equal(recording.lidars["lidar"].starts_ns, drive.lidars["lidar"].starts_ns)
+
+
+def test_another_scans_start_is_not_believed(copy, drive):
+    path = copy / "velodyne_points/timestamps_start.txt"
+    path.write_text(path.read_text().partition("\n")[2])
+    assert np.allclose(open_recording(copy)[59].scan.offsets_s, drive[59].scan.offsets_s, atol=1e-3)
+
+
+def test_a_copy_in_capitals_and_utf16(copy, drive):
+    for path in copy.rglob("*.txt"):
+        path.write_text(path.read_text(), encoding="utf-16", newline="\r\n")
+    for path in sorted(copy.parent.rglob("*"), reverse=True):
+        path.rename(path.with_name(path.name.upper()))
+    recording = open_recording(copy.parent)
+    assert not recording.notes and recording.streams.keys() == drive.streams.keys()
+    assert recording[59].time_ns == drive[59].time_ns and np.array_equal(recording[59].pose, drive[59].pose)
+    assert recording.calibration.sensors.keys() == drive.calibration.sensors.keys()
 
 
 def test_a_cut_off_scan_spoils_only_itself_and_a_wild_number_is_refused(copy):

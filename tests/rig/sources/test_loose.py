@@ -153,3 +153,8 @@ def test_an_image_brighter_than_those_sampled_turns_white_not_black(tmp_path):
         cv2.imwrite(str(tmp_path / f"{number}.png"), np.full((2, 2), 1030 if number == 1 else 900, np.uint16))
     frame = open_recording({"left": tmp_path / "*.png"})[1]
     assert frame.grey("left").min() == 255 and frame.picture("left").min() > 65_400
+
+
+def test_a_suffix_matches_in_any_letter_case(paired):
+    names = ["左 [é]/1.png", "左 [é]/2.PNG", "左 [é]/3.Png"]
+    assert paired(names, left="左 [é]/*.png") == {1: names[:1], 2: names[1:2], 3: names[2:]}

@@ -221,6 +221,8 @@ def test_a_folder_of_numbered_ros1_bags_is_one_recording(tmp_path):
         bag = Messages(ros1=True)
         bag.image("/left/image_raw", TIMES_NS[index], picture(0, index))
         bag.write(tmp_path, "bag").rename(tmp_path / f"drive_{index}.bag")
+    for stray in ("Thumbs.db", "._drive_0.bag"):
+        (tmp_path / stray).write_bytes(b"stray")
     with open_recording(tmp_path) as recording:
         assert len(recording) == 3 and recording.format == "ROS 1 bag"
         assert_right_images(recording)
