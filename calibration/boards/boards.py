@@ -44,7 +44,7 @@ def parse_board(text: str | os.PathLike[str]) -> Board:
         from calibration.boards.kalibr_targets import target_as_text
 
         text = target_as_text(Path(name))
-    kind, *fields = (field.strip() for field in text.lower().split(":"))
+    kind, *fields = (field.strip() for field in text.removeprefix("\ufeff").lower().split(":"))
     if kind not in _EXAMPLES:
         raise InputError(
             f"'{name}' does not describe a board. Write it like {_EXAMPLES['chessboard']}, start it with "

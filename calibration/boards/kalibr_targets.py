@@ -14,14 +14,12 @@ def target_as_text(path: Path) -> str:
     settings = _settings(path)
 
     def number(key: str, default: str | None = None) -> float:
-        value = settings.get(key, default)
+        value = settings.get(key.lower(), default)
         try:
             return float(value or "")
         except ValueError:
-            found = "is missing" if value is None else "is not a number"
-            raise InputError(
-                f"{path}: {key} {found}. Write it with a decimal point if it has a fraction."
-            ) from None
+            found = "is missing. Add it" if value is None else "is not a number. Write a fraction like 0.3"
+            raise InputError(f"{path}: {key} {found}.") from None
 
     def length(key: str) -> str:
         return f"{number(key):.12f}m"
@@ -37,14 +35,14 @@ def target_as_text(path: Path) -> str:
     counts = f"{number('targetCols'):g}x{number('targetRows'):g}"
     if kind == "checkerboard":
         return f"chessboard:{counts}:{length('colSpacingMeters')}:{length('rowSpacingMeters')}"
-    staggered = yaml.SafeLoader.bool_values.get(str(settings.get("asymmetricGrid")).lower())
+    staggered = yaml.SafeLoader.bool_values.get(str(settings.get("asymmetricgrid")).lower())
     if staggered is None:
         raise InputError(f"{path}: asymmetricGrid is missing or unclear. Set it to True or False.")
     return f"{'a' * staggered}circles:{counts}:{length('spacingMeters')}"
 
 
 def _settings(path: Path) -> dict[str, str]:
-    """The top level's plain values, as text. Nothing nested is built, so aliases cannot blow up."""
+    """The top level's plain values, as text, by their keys in lower case. Nothing nested is built."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
@@ -64,6 +62,6 @@ def _settings(path: Path) -> dict[str, str]:
     for key, value in pairs:
         if isinstance(key, yaml.ScalarNode):
             text = value.value if isinstance(value, yaml.ScalarNode) else ""
-            if settings.setdefault(key.value, text) != text:
+            if settings.setdefault(key.value.lower(), text) != text:
                 raise InputError(f"{path} sets {key.value[:40]} twice. Keep one.")
     return settings

@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+import numpy as np
+
 from calibration.calibration import Calibration, Mount, Rectification, RectifiedView
 from calibration.cameras import COEFFICIENT_COUNTS, Camera, Projector
 from calibration.formats.parsing.entries import Entry, image_size, projection, rigid_transform, rotation
@@ -48,6 +50,9 @@ def calibration_from_json(text: str, origin: str) -> Calibration:
         entries.expected("one or more sensors, each with a name")
     sensors = {name: _sensor(entries[name]) for name in entries.table()}
     cameras = Calibration(sensors).cameras
+    # The rig's frame is the first camera's, also after some program has sorted the keys.
+    origins = [name for name, each in cameras.items() if np.array_equal(each.T_rig_sensor, np.eye(4))]
+    sensors = {name: sensors[name] for name in [*origins[:1], *sensors]}
     rectified = root.get("rectified", False)
     if not isinstance(rectified.value, bool):
         rectified.expected("true or false")

@@ -23,13 +23,13 @@ _KNOWN = "Those of stereorig, KITTI, DrivingStereo, ROS, Kalibr, OpenCV and mrca
 # The first that matches gives the format.
 _SIGNS = [
     ("stereorig", r'"sensors"\s*:|"T_rig_sensor"'),
-    ("mrcal", r"""['"](lensmodel|imagersize)['"]\s*:"""),
-    ("kalibr", r"""(?m)^[ \t{]*["']?cam0["']?[ \t]*:"""),
+    ("mrcal", r"""(?i)['"](lensmodel|imagersize)['"]\s*:"""),
+    ("kalibr", r"""(?mi)^[ \t{]*["']?cam0["']?[ \t]*:"""),
     ("ros", r"(?mi)^[ \t]*\[image\]"),
     ("opencv", r"opencv-(nd-)?matrix|<opencv_storage"),
-    ("ros", r"(?m)^[ \t]*(rectification|projection)_matrix[ \t]*:"),
-    ("drivingstereo", r"(?m)^[ \t]*[SKP](_rect)?_10[13][ \t]*:"),
-    ("kitti", r"(?m)^[ \t]*(calib_time[ \t]*:|(P[0-3]|P_rect_0[0-3]|R)[ \t]*:[ \t]*[-+0-9])"),
+    ("ros", r"(?mi)^[ \t]*(rectification|projection)_matrix[ \t]*:"),
+    ("drivingstereo", r"(?mi)^[ \t]*[SKP](_rect)?_10[13][ \t]*:"),
+    ("kitti", r"(?m)^[ \t]*((?i:calib_time)[ \t]*:|((?i:P[0-3]|P_rect_0[0-3])|R)[ \t]*:[ \t]*[-+0-9])"),
     ("opencv", r"""(?i)\b(camera_?matrix|mtx|K|M1)["']?[ \t]*:"""),
 ]
 _TOGETHER = [(CAM_TO_CAM, VELO_TO_CAM, IMU_TO_VELO), ("intrinsics.yml", "extrinsics.yml")]
@@ -91,7 +91,7 @@ def _recognised(path: Path, alone: bool, notes: list[str]) -> list[tuple[str, Do
     found = [(each, document) for each, document in zip(formats, documents, strict=True) if each]
     if not found:
         raise NoCalibration(f"{path} holds no calibration file. {_KNOWN}")
-    if ours := [(each, document) for each, document in found if document.path.name == OUR_FILE]:
+    if ours := [(each, document) for each, document in found if document.path.name.lower() == OUR_FILE]:
         return ours
     if passed := [document.path.name for each, document in zip(formats, documents, strict=True) if not each]:
         notes.append(f"Passed over {', '.join(passed)}, which holds no calibration.")
@@ -100,8 +100,9 @@ def _recognised(path: Path, alone: bool, notes: list[str]) -> list[tuple[str, Do
 
 def _companions(path: Path) -> list[Document]:
     """The other files that a tool always writes beside this one."""
-    names = next((names for names in _TOGETHER if path.name in names), ())
-    others = (path.with_name(name) for name in names if name != path.name)
+    own = path.name.lower()
+    names = [name for names in _TOGETHER if own in names for name in names if name != own]
+    others = (other for name in names for other in sorted(path.parent.glob(name, case_sensitive=False)))
     return [read_document(other) for other in others if other.is_file()]
 
 
@@ -112,7 +113,7 @@ def _format_of(document: Document) -> str | None:
 
 def _unrecognised(document: Document) -> str:
     text = document.text.lstrip()
-    if re.search(r"(?m)^target_type[ \t]*:", text):
+    if re.search(r"(?mi)^target_type[ \t]*:", text):
         raise InputError(
             f"{document.origin} is a Kalibr target, which describes a board and no camera. Give it to --board."
         )

@@ -6,9 +6,11 @@ import numpy as np
 from calibration.calibration import Calibration, RectifiedView
 from calibration.cameras import Camera
 from foundation.arrays import Floats, Floats32, Pixels
+from foundation.errors import InputError
 
 _STEPS = (8, 4, 2)  # between the pixels at which a map is computed; the rest are interpolated
 _MAP_ERROR_PX = 0.005
+_MOST_GROWTH = 25  # in pixels, each of which takes 8 bytes of map
 _NOWHERE = -1e5  # a source pixel far outside every image
 _ALIASING_SHRINK = 1.5  # bilinear sampling that shrinks an image by more skips pixels
 
@@ -58,6 +60,11 @@ class Warp:
 def _source_map(camera: Camera, view: RectifiedView) -> tuple[Floats32, Floats32]:
     """For each rectified pixel, the real one's x and y. The map is smooth, so a coarse one is enlarged."""
     width, height = view.size_px
+    if width * height > _MOST_GROWTH * max(camera.size_px[0] * camera.size_px[1], 10**6):
+        raise InputError(
+            f"A rectified image of {width} x {height} has over {_MOST_GROWTH} times the pixels of "
+            f"'{view.camera}'. Give a smaller --size or --focal."
+        )
     for step in _STEPS:
         # These are the places that `resize` takes its input's pixels to stand at, with one to spare all round.
         columns, rows = (

@@ -147,7 +147,8 @@ def _rig_figure(joint: Adjusted) -> Figure:
         for axes, length_m in ((close, 0.3 * span_m), (wide, 0.12 * reach_m)):
             axes.fill(*_wedge(camera, length_m).T, color=f"C{index % 10}", alpha=0.6)
         place = tuple(places[index, [0, 2]])
-        close.annotate(literal(name[:24]), place, (0, -12), textcoords="offset points", ha="center")
+        label = literal(name[:24]) if name.isascii() else f"camera {index + 1}"  # the font has few scripts
+        close.annotate(label, place, (0, -12), textcoords="offset points", ha="center")
     for axes, title in ((close, "The cameras from above"), (wide, "With the boards")):
         axes.set(xlabel="right (m)", ylabel="forward (m)")
         axes.set_title(title, fontsize=10)

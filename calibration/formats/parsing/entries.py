@@ -1,6 +1,7 @@
 """Taking numbers, matrices and sizes from a parsed file, with complaints that name the place."""
 
 import json
+from collections.abc import Collection
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
@@ -24,15 +25,18 @@ class Entry:
         self.origin = origin
         self._place = place
 
+    def __contains__(self, key: str) -> bool:
+        return _as_spelt(key, self.table()) in self.table()
+
     def __getitem__(self, key: str) -> Entry:
-        if key not in self.table():
+        if (key := _as_spelt(key, self.table())) not in self.table():
             near = get_close_matches(key, self.table(), n=1, cutoff=0.7)
             advice = f"Is '{near[0]}' a misspelling?" if near else "A calibration needs it."
             raise InputError(f"{self.origin}: {self._place or 'the file'} has no '{key}'. {advice}")
         return self._child(key, self.value[key])
 
     def get(self, key: str, default: object) -> Entry:
-        value = self.table().get(key)
+        value = self.table().get(key := _as_spelt(key, self.table()))
         # Other keys are let be, but one that nearly spells this one would silently give the default.
         near = get_close_matches(key, self.table(), n=1, cutoff=0.87) if key not in self.table() else []
         if near:
@@ -55,9 +59,10 @@ class Entry:
         return [self._child(str(index), value) for index, value in enumerate(self.value)]
 
     def choice(self, *options: str) -> Any:
-        if self.value not in options:
+        chosen = _as_spelt(self.value.strip(), options) if isinstance(self.value, str) else None
+        if self.value not in options and chosen not in options:
             self.expected(f"one of {', '.join(options)}")
-        return self.value
+        return self.value if self.value in options else chosen
 
     def numbers(self, *shape: int) -> Floats:
         if not _has_shape(self.value, shape):
@@ -92,6 +97,12 @@ class Entry:
 
     def _child(self, key: str, value: object) -> Entry:
         return Entry(value, self.origin, f"{self._place}.{key}" if self._place else key)
+
+
+def _as_spelt(word: str, known: Collection[str]) -> str:
+    """The one of `known` that differs from it at most in case, or else itself."""
+    alike = [] if word in known else [each for each in known if each.casefold() == word.casefold()]
+    return alike[0] if len(alike) == 1 else word
 
 
 def _has_shape(value: Any, shape: tuple[int, ...]) -> bool:

@@ -16,7 +16,7 @@ _MOST_CHARACTERS = 2**20
 
 
 class Lines:
-    """One file's. A file that is absent has none."""
+    """One file's, whatever the case of their keys. A file that is absent has none."""
 
     def __init__(self, document: Document | None) -> None:
         self._document = document
@@ -24,29 +24,29 @@ class Lines:
         if document and len(document.text) > _MOST_CHARACTERS:
             raise self.error("is over 1 MB")
         for key, values in _LINE.findall(document.text if document else ""):
-            if self._words.setdefault(key, words := values.split()) != words:
+            if self._words.setdefault(key.lower(), words := values.split()) != words:
                 raise self.error(f"gives {key[:40]} twice")
 
     def __contains__(self, key: str) -> bool:
-        return key in self._words
+        return key.lower() in self._words
 
     def words(self, key: str) -> list[str]:
-        return self._words.get(key, [])
+        return self._words.get(key.lower(), [])
 
     def is_unknown(self, key: str) -> bool:
         """The file is absent, or it holds the `nan` that an export writes where it knows nothing."""
         return self._document is None or set(self.words(key)) == {"nan"}
 
     def numbers(self, key: str, *shape: int) -> Floats:
-        if key not in self._words:
+        if key not in self:
             raise self.error(f"has no line {key}")
         try:
-            values = np.array([float(word) for word in self._words[key]]).reshape(shape)
+            values = np.array([float(word) for word in self.words(key)]).reshape(shape)
             if (np.abs(values) < 1e12).all():
                 return values
         except ValueError:
             pass
-        found = " ".join(self._words[key])[:60]
+        found = " ".join(self.words(key))[:60]
         raise self.error(f"gives {key} as {found!r}, where {np.prod(shape)} numbers belong")
 
     def rotation(self, key: str, columns: int = 3) -> Floats:

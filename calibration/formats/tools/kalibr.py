@@ -29,7 +29,7 @@ _MODELS_READ = "Only pinhole cameras with radtan, equidistant or no distortion a
 def read_kalibr(documents: Sequence[Document], facts: Facts) -> Calibration:
     origin = documents[0].origin
     root = Entry(parse_yaml(documents[0].text, origin), origin)
-    count = sum(bool(re.fullmatch(r"cam\d+", key)) for key in root.table())
+    count = sum(bool(re.fullmatch(r"(?i)cam\d+", key)) for key in root.table())
     entries = [root[f"cam{index}"] for index in range(max(count, 1))]
     names = camera_names([str(entry.table().get("camera_name", "")) for entry in entries])
     T_imus = [_imu_transform(entry) for entry in entries]
@@ -59,7 +59,7 @@ def read_kalibr(documents: Sequence[Document], facts: Facts) -> Calibration:
 
 
 def _transform(entry: Entry, key: str) -> Floats | None:
-    return rigid_transform(entry[key].shaped(4, 4)) if key in entry.table() else None
+    return rigid_transform(entry[key].shaped(4, 4)) if key in entry else None
 
 
 def _imu_transform(entry: Entry) -> Floats | None:
@@ -93,7 +93,7 @@ def _camera(entry: Entry, where: str) -> Camera:
     if (kind := str(entry["camera_model"].value)).lower() != "pinhole":
         raise InputError(f"{where} has the camera model {kind[:40]!r}. {_MODELS_READ}")
     name = str(entry["distortion_model"].value)
-    coefficients = np.zeros(4) if name == "none" else entry["distortion_coeffs"].flat()
+    coefficients = np.zeros(4) if name.lower() == "none" else entry["distortion_coeffs"].flat()
     try:
         model, distortion = named_lens(name, coefficients)
     except InputError as error:

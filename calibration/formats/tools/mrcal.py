@@ -32,7 +32,7 @@ def read_mrcal(documents: Sequence[Document], facts: Facts) -> Calibration:
 
 def _camera(document: Document) -> Camera:
     root = Entry(parse_literal(document.text, document.origin), document.origin)
-    lensmodel = str(root["lensmodel"].value)
+    lensmodel = str(root["lensmodel"].value).upper()
     if lensmodel not in _COEFFICIENTS:
         raise InputError(
             f"{document.origin} has the lens model {lensmodel[:100]}, which stereorig lacks. Make it one of "
@@ -41,7 +41,7 @@ def _camera(document: Document) -> Camera:
     fx, fy, cx, cy, *distortion = root["intrinsics"].numbers(4 + _COEFFICIENTS[lensmodel]).tolist()
     K = projection(root["intrinsics"].holding([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]), 3)
     # mrcal 2.5 renamed the key, and writes both.
-    keys = [key for key in ("rt_cam_ref", "extrinsics") if key in root.table()] or ["extrinsics"]
+    keys = [key for key in ("rt_cam_ref", "extrinsics") if key in root] or ["extrinsics"]
     rt_cam_ref = root[keys[0]].numbers(6)
     if not np.allclose(rt_cam_ref, root[keys[-1]].numbers(6), rtol=0, atol=1e-8):
         raise InputError(f"{document.origin}: rt_cam_ref and extrinsics differ. Remove the wrong one.")

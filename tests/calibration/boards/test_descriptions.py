@@ -101,6 +101,7 @@ def test_any_text_is_refused_or_names_a_board(text):
     ("content", "expected"),
     [
         (APRILGRID, "aprilgrid:7x5:88mm:0.3"),
+        (APRILGRID.upper() + "codeoffset: 40", "aprilgrid:7x5:88mm:0.3:40"),
         ("\ufeff" + APRILGRID.replace("\n", "\r\n") + "codeOffset: 40", "aprilgrid:7x5:88mm:0.3:40"),
         (
             f"target_type: checkerboard\n{GRID}rowSpacingMeters: 6e-2\ncolSpacingMeters: .06",
@@ -118,6 +119,10 @@ def test_kalibr_target_files(tmp_path, content, expected):
     path = tmp_path / "Cible é.YAML"
     path.write_bytes(content.encode())
     assert str(parse_board(str(path))) == str(parse_board(path)) == expected
+
+
+def test_a_board_pasted_from_a_windows_file():
+    assert str(parse_board("\ufeffChessBoard:9X6:25MM\r\n")) == "chessboard:9x6:25mm"
 
 
 def test_a_real_kalibr_target_file(data):

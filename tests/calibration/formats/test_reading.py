@@ -257,6 +257,41 @@ def test_the_rest_are_refused_by_name(files, tmp_path, name, old, new, words):
         load_calibration(path)
 
 
+@pytest.mark.parametrize("case", [str.upper, str.lower])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "kitti/object/training/calib/000002.txt",
+        "calibration-files/kalibr/euroc_imucam_chain.yaml",
+        "calibration-files/mrcal/cam0.opencv8.cameramodel",
+    ],
+)
+def test_keys_of_another_case_lose_no_sensor(data, tmp_path, name, case):
+    clean, saved = data / name, tmp_path / (data / name).name
+    saved.write_text(case(clean.read_text().replace("%YAML", "#")), "utf-8-sig", newline="\r\n")
+    size_px = (1242, 375) if "kitti" in name else None
+    found, expected = (calibration_to_json(load_calibration(p, size_px=size_px)) for p in (saved, clean))
+    assert found == expected
+
+
+def test_kittis_files_find_each_other_in_capitals(data, tmp_path):
+    for file in (data / "kitti/raw/2011_09_26").glob("calib_*.txt"):
+        (tmp_path / file.name.upper()).write_bytes(file.read_bytes())
+    assert list(load_calibration(tmp_path / "CALIB_CAM_TO_CAM.TXT").mounts) == ["lidar", "imu"]
+
+
+def test_our_file_with_sorted_keys_keeps_its_first_camera(files):
+    clean = load_calibration(files / "kalibr/euroc_imucam_chain.yaml").renamed({"cam0": "port"})
+    text = json.dumps(json.loads(calibration_to_json(clean)), sort_keys=True).replace('"camera"', '"Camera"')
+    assert list(calibration_from_json(text, "sorted").cameras) == ["port", "cam1"]
+
+
+def test_an_accent_as_macos_stores_it_stays_in_a_name(files, tmp_path):
+    text = (files / "ros/left.yaml").read_text().replace("narrow_stereo/left", "came\u0301ra")
+    (tmp_path / "a.yaml").write_text(text, "utf-8")
+    assert list(load_calibration(tmp_path / "a.yaml").cameras) == ["cam\u00e9ra"]
+
+
 def test_yaml_anchors_and_exponents_as_programs_write_them(tmp_path):
     camera = {
         "camera_model": "pinhole",

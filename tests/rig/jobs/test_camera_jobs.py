@@ -6,6 +6,7 @@ import pytest
 
 import stereorig
 from calibration.calibration import Calibration
+from calibration.rectification import Framing
 from foundation.errors import Cancelled, InputError, Refusal
 from rig.jobs.board_search import MOST_FRAMES_SEARCHED, search_for_board
 from rig.jobs.calibrate_cameras import calibrate_cameras
@@ -130,6 +131,15 @@ def test_a_camera_name_cannot_leave_the_output(images, tmp_path, name):
     with pytest.raises(InputError, match="cannot name a sensor"):
         rectify(recording_of({"left": images["left"], name: images["right"]}, calibration), tmp_path / "out")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_rectified_size_that_would_fill_the_memory_is_refused(images, tmp_path):
+    with pytest.raises(InputError, match="over 25 times the pixels"):
+        rectify(
+            recording_of(images, Calibration(CAMERAS)),
+            tmp_path / "out",
+            framing=Framing(size_px=(14000, 14000)),
+        )
 
 
 def test_rectified_images_refuse_a_calibration_that_would_warp_them(images, result, tmp_path):

@@ -69,7 +69,7 @@ def _is_for_raw_images(lines: Lines, suffixes: Sequence[str], facts: Facts) -> b
     pairs = [(_raw_camera(lines, suffix), _view(lines, suffix, "")) for suffix in suffixes]
     if all(view.leaves_unchanged(camera) for camera, view in pairs):
         return False
-    raw = FOR_RAW_IMAGES in " ".join(lines.words("calib_time")) or all(
+    raw = FOR_RAW_IMAGES in " ".join(lines.words("calib_time")).lower() or all(
         c.size_px == v.size_px for c, v in pairs
     )
     taken, other = ("raw", "rectified") if raw else ("rectified", "raw")

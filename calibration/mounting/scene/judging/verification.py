@@ -207,7 +207,7 @@ def _amounts(change: Change, departure: Departure, is_lidar: bool) -> str:
 
 def _notes(evidence: SceneEvidence, after: Calibration) -> Iterator[str]:
     if evidence.lidar is None:
-        yield "Without a LiDAR the pair's yaw, which shifts every disparity, shows only faintly."
+        yield "Without a LiDAR the baseline's length does not show, and the pair's yaw only faintly."
     yield from rectification_notes(evidence, after)
 
 
