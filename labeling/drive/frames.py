@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -23,6 +24,7 @@ from labeling.drive.geometry.surfaces import surfaces_of
 from labeling.drive.judging import paper
 from labeling.drive.judging.filtering import Fate, fates
 from labeling.drive.judging.guides import Guide
+from labeling.drive.judging.lessons import lesson
 from labeling.drive.judging.skipping import Skipped, check_agreement, check_motion
 from labeling.drive.settings import GUIDES, LabelSettings
 from labeling.drive.sources import Sensors
@@ -41,8 +43,22 @@ class Labels:
     facts: dict[str, object]  # counts for the left view
 
 
+class _Judged(NamedTuple):
+    own: Floats32  # the frame's own scan
+    guide: Floats32
+    points: Floats32  # each pixel's
+    fates: Bytes
+
+    @property
+    def kept(self) -> Mask:
+        return self.fates >= Fate.KEPT_BY_GEOMETRY
+
+
 class FrameLabeller:
-    """For the frame sets at `positions`, best taken in order. Threads may share it."""
+    """For the frame sets at `positions`, best taken in order. Threads may share it.
+
+    With `teaching` it makes lessons for GuideNet, which are no labels.
+    """
 
     def __init__(
         self,
@@ -52,14 +68,13 @@ class FrameLabeller:
         positions: Sequence[int],
         cache: Path | None = None,
         guidenet: Path = GUIDENET,
+        teaching: bool = False,
         progress: Progress = no_progress,
     ) -> None:
         self._recording, self._sensors, self._settings = recording, sensors, settings
         offset_px = sensors.pair.disparity_offset_px
-        self._guide = Guide(settings, offset_px, guidenet)
-        self._filters = {"primary": self._guide}
-        if settings.stages and guidenet != GUIDENET:
-            self._filters = {"primary": Guide(settings, offset_px), "secondary": self._guide}
+        self._guide, self._teaching = Guide(settings, offset_px, guidenet, teaching), teaching
+        self._untuned = Guide(settings, offset_px) if settings.stages and guidenet != GUIDENET else None
         self._views = [self._view(view) for view in sensors.pair.views]
         self._warps = [Warp(sensors.calibration, view) for view in sensors.pair.views]
         self._own = _own_scans(recording, sensors)
@@ -89,51 +104,49 @@ class FrameLabeller:
         lag_ns = self._window.crossing_ns(own, self._views[0]) - frame_set.time_ns
         simultaneous = abs(lag_ns) <= _SIMULTANEOUS_NS
 
-        points, found, scan_pixels = self._judged(scans, left, right, 0, simultaneous)
-        kept = found >= Fate.KEPT_BY_GEOMETRY
-        if not kept.any():
+        judged = self._judged(scans, left, right, 0, simultaneous)
+        if not (kept := judged.kept).any():
             raise Skipped("no point was confirmed")
-        frame = LabelledFrame(
-            left, right, self._stored(points, kept), rejected=found if settings.rejections else None
-        )
+        disparity = self._stored(judged.points, kept)
+        if self._teaching:
+            guide = judged.guide - np.float32(self._sensors.pair.disparity_offset_px)
+            disparity = lesson(disparity, guide, surfaces_of(judged.own, self._views[0]).spacing_px)
+        frame = LabelledFrame(left, right, disparity, rejected=judged.fates if settings.rejections else None)
         if settings.right_view:
-            right_points, right_found, _ = self._judged(scans, left, right, 1, simultaneous)
-            frame = replace(
-                frame, right_disparity=self._stored(right_points, right_found >= Fate.KEPT_BY_GEOMETRY)
-            )
-        facts = {"scans": len(scans), "scan_pixels": scan_pixels, **self._counts(points, found, kept)}
-        return Labels(frame, self._stages(scans, left, right) if settings.stages else {}, facts)
+            other = self._judged(scans, left, right, 1, simultaneous)
+            frame = replace(frame, right_disparity=self._stored(other.points, other.kept))
+        facts = {"scans": len(scans), **self._counts(judged, kept)}
+        return Labels(frame, self._stages(scans, left, right, judged) if settings.stages else {}, facts)
 
     def _judged(
         self, scans: Sequence[Placed], left: Pixels, right: Pixels, side: int, simultaneous: bool
-    ) -> tuple[Floats32, Bytes, int]:
-        """Each pixel's point and its fate, and the number of pixels that the own scan has."""
+    ) -> _Judged:
         view = self._views[side]
         own = view.nearest(view.project(*scans[0]))
-        if not (scan_pixels := int(np.count_nonzero(own))):
+        if not own.any():
             raise Skipped("its scan has no points in view")
+        guide = self._guide(left, right, own, side)
         if self._settings.method == "paper":
             points = paper.fused(scans, view)
-            return (
-                points,
-                paper.filtered(points, self._guide(left, right, own, side).disparity),
-                scan_pixels,
-            )
+            return _Judged(own, guide.disparity, points, paper.filtered(points, guide.disparity))
         surfaces = surfaces_of(own, view)
         choice = choose((view.project(*scan) for scan in scans), surfaces, view)
-        found = fates(choice, surfaces, self._guide(left, right, own, side), view, simultaneous)
+        found = fates(choice, surfaces, guide, view, simultaneous)
         if self._settings.guide in GUIDES:  # of a user's network, it might be the guide that is wrong
             check_agreement(found)
-        return choice.disparity, found, scan_pixels
+        return _Judged(own, guide.disparity, choice.disparity, found)
 
-    def _stages(self, scans: Sequence[Placed], left: Pixels, right: Pixels) -> dict[str, Floats32]:
-        view = self._views[0]
-        single, fused = view.nearest(view.project(*scans[0])), paper.fused(scans, view)
+    def _stages(
+        self, scans: Sequence[Placed], left: Pixels, right: Pixels, judged: _Judged
+    ) -> dict[str, Floats32]:
+        view, single = self._views[0], judged.own
+        fused = judged.points if self._settings.method == "paper" else paper.fused(scans, view)
         dense = paper.completed(single, surfaces_of(single, view).spacing_px)
-        stages = {"single": single, "fused": fused, "completed": dense}
-        for name, guide in self._filters.items():
-            found = paper.filtered(fused, guide(left, right, single, 0).disparity)
-            stages[name] = fused * (found == Fate.KEPT_BY_GUIDE)
+        stages, guides = {"single": single, "fused": fused, "completed": dense}, {"primary": judged.guide}
+        if self._untuned:
+            guides = {"primary": self._untuned(left, right, single, 0).disparity, "secondary": judged.guide}
+        for name, guide in guides.items():
+            stages[name] = fused * (paper.filtered(fused, guide) == Fate.KEPT_BY_GUIDE)
         return {name: self._stored(values, values > 0) for name, values in stages.items()}
 
     def _rectified(self, frame_set: FrameSet) -> list[Pixels]:
@@ -156,14 +169,15 @@ class FrameLabeller:
         cv2.copyTo(points - np.float32(self._sensors.pair.disparity_offset_px), kept.view(np.uint8), stored)
         return stored
 
-    def _counts(self, points: Floats32, found: Bytes, kept: Mask) -> dict[str, object]:
+    def _counts(self, judged: _Judged, kept: Mask) -> dict[str, object]:
         view = self._views[0]
-        by_fate = cv2.calcHist([found], [0], None, [max(Fate) + 1], [0, max(Fate) + 1]).ravel()
-        disparities = cv2.copyTo(points, kept.view(np.uint8))
+        by_fate = cv2.calcHist([judged.fates], [0], None, [max(Fate) + 1], [0, max(Fate) + 1]).ravel()
+        disparities = cv2.copyTo(judged.points, kept.view(np.uint8))
         nearer = [
             np.count_nonzero(disparities > view.focal_px * view.baseline_m / end) for end in RANGES_M[1:]
         ]
         return {
+            "scan_pixels": int(np.count_nonzero(judged.own)),
             "fates": {fate.name.lower(): int(by_fate[fate]) for fate in Fate},
             "by_range": np.diff([0, *nearer, np.count_nonzero(kept)]).tolist(),
         }

@@ -15,17 +15,19 @@ from labeling.learning.shipped import GUIDENET
 
 _MARGIN_PX = 16
 _AGREEING_PX = 2.0
-# Fine-tuning spreads the labelled surfaces over the unlabelled rims between them, and there it stays unsure.
-_TUNED_CONFIDENCE = 0.95
+# The network's least sure pixels have no say. A share, unlike a threshold, means the same after fine-tuning.
+_DOUBTED_SHARE, _DOUBTED_SHARE_TUNED = 0.2, 0.18
 _CERTAINTY = 8  # the network is surer of itself than the matcher, for the same share of errors
 
 
 class Guide:
     """Threads may share it. Its disparities are focal length x baseline / depth, like those of points."""
 
-    def __init__(self, settings: LabelSettings, offset_px: float, guidenet: Path = GUIDENET) -> None:
+    def __init__(
+        self, settings: LabelSettings, offset_px: float, guidenet: Path = GUIDENET, dense: bool = False
+    ) -> None:
         self._kind, self._offset_px = settings.guide, offset_px
-        self._least_confidence = 0 if guidenet == GUIDENET else _TUNED_CONFIDENCE
+        self._doubted_share = 0 if dense else _DOUBTED_SHARE if guidenet == GUIDENET else _DOUBTED_SHARE_TUNED
         if settings.guide not in GUIDES:
             self._network = StereoNetwork(settings.guide, settings.guide_input)
         elif settings.guide != MATCHER:
@@ -40,19 +42,21 @@ class Guide:
             found = self._network.match(left, right, None, lowest)
             return Match(found.disparity + np.float32(self._offset_px), found.confidence)
         top = max(min(int((nearest > 0).argmax()) - _MARGIN_PX, len(left) - SMALLEST_SIDE_PX), 0)
-        found = self._ours(left[top:], right[top:], lowest + float(nearest.max()), lowest)
+        found = self._ours(left[top:], right[top:], candidates[top:], lowest + float(nearest.max()), lowest)
         whole = Match(np.full(left.shape[:2], np.nan, np.float32), np.zeros(left.shape[:2], np.float32))
         whole.disparity[top:], whole.confidence[top:] = found.disparity + self._offset_px, found.confidence
         return whole
 
-    def _ours(self, left: Pixels, right: Pixels, nearest: float, lowest: float) -> Match:
+    def _ours(
+        self, left: Pixels, right: Pixels, candidates: Floats32, nearest: float, lowest: float
+    ) -> Match:
         def by_matcher() -> Match:
             return match(left, right, nearest + 0.1 * (nearest - lowest) + _MARGIN_PX, lowest, threads=1)
 
         if self._kind == MATCHER:
             return by_matcher()
         learned = self._network.match(left, right, nearest + _MARGIN_PX / 2, lowest)
-        sure = learned.confidence >= self._least_confidence
+        sure = learned.confidence >= np.quantile(learned.confidence[candidates > 0], self._doubted_share)
         learned = Match(
             np.where(sure, learned.disparity, np.float32(np.nan)), sure * learned.confidence**_CERTAINTY
         )

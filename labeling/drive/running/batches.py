@@ -22,12 +22,13 @@ class Assignment(NamedTuple):
     settings: LabelSettings
     cache: Path  # of trajectories
     guidenet: Path = GUIDENET
+    teaching: bool = False
 
 
 def label_frames(
     assignment: Assignment, recording: Recording, numbers: Sequence[int], progress: Progress = no_progress
 ) -> None:
-    writer, drive, sensors, settings, cache, guidenet = assignment
+    writer, drive, sensors, settings, cache, guidenet, teaching = assignment
     positions = {number: at for at, number in enumerate(recording.table.numbers.tolist())}
     faults = unusable(recording, sensors.names, settings.max_skew_s)
     for number in numbers:
@@ -36,7 +37,14 @@ def label_frames(
     if not (numbers := [number for number in numbers if positions[number] not in faults]):
         return
     labeller = FrameLabeller(
-        recording, sensors, settings, [positions[each] for each in numbers], cache, guidenet, progress
+        recording,
+        sensors,
+        settings,
+        [positions[each] for each in numbers],
+        cache,
+        guidenet,
+        teaching,
+        progress,
     )
 
     def label(number: int) -> None:

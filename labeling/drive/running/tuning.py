@@ -17,6 +17,7 @@ from rig.recordings.recording import Recording
 
 _MOST_FRAMES = 200
 _STEPS_A_FRAME, _FEWEST_STEPS = 50, 400
+_RATE = 2e-4
 
 
 def tuned_guide(work: Sequence[tuple[Assignment, Recording]], progress: Progress) -> Path:
@@ -31,7 +32,7 @@ def tuned_guide(work: Sequence[tuple[Assignment, Recording]], progress: Progress
     if not (frames := json.loads(manifest.read_bytes())["frames"]):
         return GUIDENET
     steps = max(_STEPS_A_FRAME * frames, _FEWEST_STEPS)
-    training = TrainingSettings(steps, settings.tuning_minutes, 2, (384, 160))
+    training = TrainingSettings(steps, settings.tuning_minutes, 2, (384, 160), learning_rate=_RATE)
     # A kill during the first checkpoint leaves a draft and nothing to go on from.
     afresh = not (scratch / "network" / CHECKPOINT).exists()
     trained = train(scratch / "network", [scratch / "primary"], training, overwrite=afresh, progress=progress)
@@ -53,9 +54,11 @@ def _label_samples(work: Sequence[tuple[Assignment, Recording]], folder: Path, p
         [replace(drive, frames=numbers[::stride], times_ns=None, split=None) for drive, numbers in usable],
     )
     for assignment, recording in work:
-        plain = replace(assignment.settings, right_view=False, rejections=False, stages=False)
+        plain = replace(
+            assignment.settings, method="geometry", right_view=False, rejections=False, stages=False
+        )
         label_frames(
-            assignment._replace(writer=samples, settings=plain),
+            assignment._replace(writer=samples, settings=plain, teaching=True),
             recording,
             samples.pending(assignment.drive),
             progress,

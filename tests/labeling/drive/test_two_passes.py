@@ -5,6 +5,7 @@ import pytest
 
 import stereorig
 from labeling.drive import job
+from labeling.drive.judging.lessons import lesson
 from labeling.drive.running import tuning
 
 
@@ -49,3 +50,13 @@ def test_without_torch_the_primary_filter_runs_and_says_so(data, kitti, tmp_path
         "Only the primary filter ran" in dataset.summary["notes"][0] and not (out / "guidenet.onnx").exists()
     )
     assert scores(data, out / "disparity/0000000059.png")[1] > 0.993
+
+
+def test_a_lesson_fills_the_gaps_between_labels_only_where_they_bear_the_guide_out():
+    labels = np.full((40, 80), np.nan, np.float32)
+    labels[::4, ::2] = 20
+    guide = np.full(labels.shape, 20.5, np.float32)  # with the bias of a slightly yawed pair
+    guide[:, 60:] = 30
+    taught = lesson(labels, guide, (2, 4))
+    assert (taught[:, :56] == 20).all()
+    np.testing.assert_array_equal(taught[:38, 60:], labels[:38, 60:])
