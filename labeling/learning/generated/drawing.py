@@ -26,6 +26,8 @@ class Surface(NamedTuple):
     contrast: float = 1.0
     gloss: float = 0.0  # how strongly it mirrors something far away
     squeeze: float = 1.0  # of its texture, from top to bottom
+    sunlight: float = 0.0  # how much brighter it is in patches
+    sheen: float = 0.0  # how much brighter the right camera sees it
 
 
 def draw(
@@ -105,8 +107,12 @@ def _draw(
                 new[4] = 0
                 continue
             tu, tv = look[0] * dx + look[1] * dy + look[4], look[2] * dx + look[3] * dy + look[5]
+            lit = 1.0
+            if s.sunlight:
+                lit += s.sunlight * min(max(8 * (_sample(mirrored, 0.3 * tu, 0.3 * tv, 0) - 1), 0), 1)
             for channel in range(3):
-                new[channel] = look[6 + channel] * (1 + s.contrast * (_sample(texture, tu, tv, channel) - 1))
+                shade = 1 + s.contrast * (_sample(texture, tu, tv, channel) - 1)
+                new[channel] = lit * look[6 + channel] * shade
             for view in range(2 if old[4] > 0 else 0):
                 start, end = x - 1 - view * old[3], x - view * disparity
                 for column in range(max(math.ceil(start), 0), min(math.ceil(end), width)):
@@ -116,7 +122,7 @@ def _draw(
                         continue
                     opacity = old[4] + share * (new[4] - old[4])
                     for channel in range(3):
-                        value = old[channel] + share * (new[channel] - old[channel])
+                        value = (old[channel] + share * (new[channel] - old[channel])) * (1 + view * s.sheen)
                         if s.gloss:
                             value += s.gloss * _sample(
                                 mirrored, 0.4 * (column + view * look[10]), 0.6 * y, channel

@@ -35,9 +35,12 @@ def _log_uniform(random: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(random.uniform(np.log(low), np.log(high))))
 
 
-def _finished(surface: Surface, random: np.random.Generator, plain: float = 0.2) -> Surface:
+def _finished(
+    surface: Surface, random: np.random.Generator, plain: float = 0.2, sunny: float = 0.1
+) -> Surface:
     contrast = _log_uniform(random, 0.01, 0.2) if random.random() < plain else random.uniform(0.2, 1)
-    return surface._replace(contrast=contrast)
+    sunlight = _log_uniform(random, 0.5, 8) * (random.random() < sunny)
+    return surface._replace(contrast=contrast, sunlight=sunlight, sheen=random.laplace(0, 0.025))
 
 
 def _heap(random: np.random.Generator, width: int, height: int, largest: float) -> Iterator[Surface]:
@@ -69,18 +72,18 @@ def _street(random: np.random.Generator, width: int, height: int, largest: float
     horizon, ahead = random.uniform(-0.2, 0.75) * height, random.uniform(-0.5, 1.5) * width
     rise = min(_log_uniform(random, 0.12, 0.5), 0.95 * largest / (height - horizon))
     yield Surface(0, 0, _EVERYWHERE, max(horizon, 0) + 40, 0.1, contrast=_log_uniform(random, 0.005, 0.2))
-    ground = Surface(ahead, horizon, _EVERYWHERE, _EVERYWHERE, 0, random.normal(0, 0.006), rise)
-    yield _finished(ground, random, 0.45)._replace(
-        squeeze=random.uniform(1, 3), gloss=random.random() ** 8 * 0.3
+    ground = Surface(ahead, horizon, _EVERYWHERE, _EVERYWHERE, 0, random.laplace(0, 0.007), rise)
+    yield _finished(ground, random, 0.45, 0.45)._replace(
+        squeeze=_log_uniform(random, 1, 6), gloss=random.random() ** 8 * 0.3
     )
     for side in (-1, 1):
         if random.random() < 0.5:
             wall = Surface(
                 ahead, horizon, _EVERYWHERE, _EVERYWHERE, 0, side * _log_uniform(random, 0.02, 0.2)
             )
-            yield _finished(wall, random)
+            yield _finished(wall, random, 0.3, 0.2)._replace(gloss=random.random() ** 8 * 0.2)
     closest = rise * (height - horizon) * 1.2
-    for disparity in np.sort(2 + closest * random.random(random.integers(6, 30)) ** 2.5):
+    for disparity in np.sort(2 + closest * random.random(random.integers(6, 45)) ** 2.2):
         # In pixels, for a camera 1.6 m up. A near thing is made smaller, lest it fill the picture.
         metre = min(disparity / rise / 1.6, height * random.uniform(0.1, 0.45))
         foot = random.uniform(-0.1 * width, 1.1 * width + disparity), horizon + disparity / rise
@@ -98,8 +101,12 @@ def _standing(
 
     kind, slant = random.random(), random.normal(0, 0.07) * (random.random() < 0.6)
     if kind < 0.25 and far:  # a building
-        yield part(random.uniform(4, 25), 0, random.uniform(3, 16), slope_x=slant / 3)
-    elif kind < 0.45:  # a tree or a bush
+        length_m = random.uniform(4, 25)
+        yield part(length_m, 0, random.uniform(3, 16), slope_x=slant / 3)
+        if random.random() < 0.4:  # with a shop window
+            glass = {"disparity": disparity + 0.05, "gloss": random.random() * 0.4, "slope_x": slant / 3}
+            yield part(random.uniform(0.1, 0.5) * length_m, 0.5, 2.8, **glass)
+    elif kind < 0.42:  # a tree or a bush
         low_m, size_m = random.uniform(0, 3), random.uniform(0.8, 6 if far else 2.5)
         yield part(random.uniform(0.15, 0.5), 0, low_m + 1)
         for nearer in (0.95, 1.03):
@@ -113,7 +120,10 @@ def _standing(
             )
     elif kind < 0.7:  # a post, perhaps with a sign
         yield part(
-            random.uniform(0.05, 0.35), 0, high_m := random.uniform(0.7, 5), turn=random.normal(0, 0.03)
+            _log_uniform(random, 0.05, 0.5),
+            0,
+            high_m := _log_uniform(random, 0.6, 6),
+            turn=random.normal(0, 0.03),
         )
         if random.random() < 0.4:
             yield part(random.uniform(0.4, 1.2), high_m - 0.7, high_m, roundness=random.random())
@@ -124,10 +134,10 @@ def _standing(
             "roundness": random.uniform(0.05, 0.5),
             "bulge": 0.02 * disparity * random.random(),
         }
-        yield part(length_m, 0.05, high_m, gloss=random.random() ** 3 * 0.25, **shape)
+        yield part(length_m, 0.05, high_m, gloss=random.random() ** 2 * 0.25, **shape)
         for _ in range(random.integers(4)):
             low_m = random.uniform(0.1, 0.65) * high_m
-            trim = {"disparity": disparity + 0.05, "gloss": random.random() ** 2 * 0.3, "slope_x": slant}
+            trim = {"disparity": disparity + 0.05, "gloss": random.random() * 0.4, **shape}
             yield part(
                 random.uniform(0.3, 0.85) * length_m,
                 low_m,
@@ -141,6 +151,7 @@ def _photographed(light: Floats32, random: np.random.Generator) -> Iterator[Byte
     gain = _log_uniform(random, 0.12, 0.9) / max(float(light[0, ::8, ::8].mean()), 1e-3)
     gamma, blur_px, noise = random.uniform(0.5, 1.3), random.uniform(0.3, 1), _log_uniform(random, 0.3, 5)
     curve = (255 * np.linspace(0, 1, 256) ** gamma).round().astype(np.uint8)
+    crispness = random.uniform(0, 1.2) * (random.random() < 0.4)  # cameras sharpen, which leaves halos
     for view, image in enumerate(light):
         offset = np.arange(-3, 4) - view * random.normal(0, 0.25)
         across, down = (
@@ -151,5 +162,7 @@ def _photographed(light: Floats32, random: np.random.Generator) -> Iterator[Byte
         exposed = cv2.LUT(
             cv2.convertScaleAbs(blurred, alpha=255 * gain * np.exp(random.normal(0, 0.08))), curve
         )
+        if crispness:
+            exposed = cv2.addWeighted(exposed, 1 + crispness, cv2.blur(exposed, (3, 3)), -crispness, 0)
         grain = random.integers(0, 256, exposed.shape, np.uint8)
         yield np.asarray(cv2.addWeighted(exposed, 1, grain, noise / 74, -127.5 * noise / 74), np.uint8)

@@ -111,6 +111,11 @@ def recoloured(images: Tensor, random: np.random.Generator) -> tuple[Tensor, Ten
         shared, own = (random.uniform(-reach, reach, (count, views, 1, 1, channels)) for views in (1, 2))
         return torch.from_numpy(0.75 * shared + 0.25 * own).float().to(images.device, non_blocking=True)
 
-    shift = change(_COLOUR_SHIFT, 3) + change(_BRIGHTNESS_SHIFT, 1)
-    values = ((images.flip(4).float() - 100) * (1 + change(_CONTRAST, 1)) + 100 + shift).clamp(0, 255)
+    colours = images.flip(4).float()
+    # One pair in seven is grey, as from monochrome cameras.
+    saturation = torch.from_numpy(random.uniform(-0.2, 1.2, (count, 1, 1, 1, 1)).clip(0))
+    saturation = saturation.to(colours, non_blocking=True)
+    colours = torch.lerp(colours.mean(4, keepdim=True), colours, saturation)
+    shift = change(_COLOUR_SHIFT, 3) * saturation.clamp(max=1) + change(_BRIGHTNESS_SHIFT, 1)
+    values = ((colours - 100) * (1 + change(_CONTRAST, 1)) + 100 + shift).clamp(0, 255)
     return values[:, 0].permute(0, 3, 1, 2), values[:, 1].permute(0, 3, 1, 2)
