@@ -27,6 +27,7 @@ from ui.cli.commands import (
     train,
     verify,
 )
+from ui.cli.help import use_plain_help
 from ui.cli.running import run
 
 # Plain help spares importing rich, which would double the time to answer.
@@ -48,6 +49,7 @@ app.command()(capture.projectors)
 app.command()(capture.capture)
 app.command()(simulate.simulate)
 app.command()(info.info)
+app.command()(info.copy)
 app.command()(info.repair)
 app.command()(export.export)
 app.command()(board.board)
@@ -68,6 +70,7 @@ app.add_typer(label.app, name="label")
 app.command()(train.train)
 app.command()(evaluate.predict)
 app.command()(evaluate.evaluate)
+use_plain_help(app)
 
 
 def main() -> NoReturn:

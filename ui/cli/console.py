@@ -25,7 +25,9 @@ Source = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
-Frames = Annotated[str | None, typer.Option(help="Frame numbers, such as 10,20,40-60. Default: all.")]
+Frames = Annotated[
+    str | None, typer.Option(metavar="LIST", help="Frame numbers, such as 10,20,40-60. Default: all.")
+]
 LaserTable = Annotated[
     str | None,
     typer.Option(metavar="FILE", help="An HDL-64E's db.xml or YAML, if its packets do not carry the table."),
@@ -90,6 +92,8 @@ def progress_bar() -> Iterator[Progress]:
         def update(stage: str, done: int, total: int) -> None:
             if stage not in tasks:
                 tasks[stage] = bar.add_task(plain(stage))
+            elif done == 0:  # the stage has come round again, as for a second recording
+                bar.reset(tasks[stage])
             bar.update(tasks[stage], completed=done, total=total)
 
         yield update
