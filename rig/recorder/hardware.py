@@ -27,7 +27,7 @@ Step = Callable[[], int]
 
 
 class Hardware:
-    caveat = ""  # what every reader of its recordings must be told
+    caveat = ""  # why its recordings are not true to life, which every reader is told
 
     def __init__(self) -> None:
         self.disk = Disk()

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from calibration.calibration import Calibration
 from foundation.errors import InputError, Refusal
 from foundation.folders import nearest_existing
 from foundation.progress import Progress, no_progress
@@ -32,10 +33,14 @@ def check_and_verify(
             trial = Path(cleanup.enter_context(scratch)) / "trial"
             seconds = max(_SECONDS, _LEAST_FRAMES / rig.trigger.rate_hz)
             record_live(live, check, trial, seconds, None, Controls())
-        return replace(check, findings=(*check.findings, _verified(trial, live.storage.failure, progress)))
+        calibration = live.calibration
+        if hardware.caveat:  # looped ranges do not keep time with the pictures
+            calibration = replace(calibration, sensors=dict(calibration.cameras))
+        verdict = _verified(trial, calibration, live.storage.failure, progress)
+        return replace(check, findings=(*check.findings, verdict))
 
 
-def _verified(trial: Path, problem: str | None, progress: Progress) -> Finding:
+def _verified(trial: Path, calibration: Calibration, problem: str | None, progress: Progress) -> Finding:
     from rig.jobs.mounting.verify import verify_calibration  # only now: numba stays out of a live recorder
     from rig.sources.opening import open_recording
 
@@ -43,7 +48,7 @@ def _verified(trial: Path, problem: str | None, progress: Progress) -> Finding:
         return _unverified(f"{problem}.")
     try:
         with open_recording(trial) as recording:
-            result = verify_calibration(recording, progress=progress)
+            result = verify_calibration(recording, calibration, progress=progress)
     except (InputError, Refusal) as error:
         return _unverified(str(error))
     if result.verdict == "moved":

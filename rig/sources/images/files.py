@@ -13,6 +13,7 @@ from rig.sources.contents import parsing
 from rig.sources.images.png import decode_sub_png, is_cut_png
 
 LARGEST_IMAGE_BYTES = 2**30
+MOST_PIXELS = 200_000_000
 _TIFF_BYTE_ORDERS = {b"II*\0": "<", b"MM\0*": ">"}
 _ORIENTATION_TAG = 274
 _JPEG_FRAME_MARKERS = (0xFFC0, 0xFFC1, 0xFFC2)
@@ -60,6 +61,8 @@ def _check_room(content: bytes) -> None:
             (width, height), most_per_byte = struct.unpack_from(">II", content, 16), _MOST_PNG_PIXELS_PER_BYTE
         elif content.startswith(b"\xff\xd8"):
             (width, height), most_per_byte = _jpeg_size(content), _MOST_JPEG_PIXELS_PER_BYTE
+    if width * height > MOST_PIXELS:
+        raise InputError(f"It has {width:,} x {height:,} pixels, too large: the limit is {MOST_PIXELS:,}.")
     if width * height > most_per_byte * len(content):
         raise InputError(
             f"Its header gives {width:,} x {height:,}, too large for its {len(content):,} bytes."

@@ -2,6 +2,7 @@ from contextlib import closing
 from dataclasses import replace
 from select import select
 from socket import SOCK_DGRAM, socket
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,6 +10,7 @@ from calibration.files import save_calibration
 from drivers.links import UdpLink
 from foundation.errors import DeviceError
 from foundation.progress import no_progress
+from rig.jobs.mounting.rehearsal import check_and_verify
 from rig.recorder.checks.cameras import check_aim
 from rig.recorder.checks.go_no_go import check_live
 from rig.recorder.checks.streams import check_lidars
@@ -171,3 +173,13 @@ def test_a_lidar_that_the_rig_file_shuts_out_is_explained(keys, words):
         link.receive()
         live.lidars[0].links, live.lidars[0].problem = [link], None
         assert words in next(check_lidars(live)).sentence
+
+
+def test_looped_ranges_cannot_fault_a_lidars_calibration(tmp_path, monkeypatch):
+    def verify(recording, calibration, progress):
+        return SimpleNamespace(verdict="holds", holds=True, sensors=calibration.sensors)
+
+    monkeypatch.setattr("rig.jobs.mounting.verify.verify_calibration", verify)
+    rig, hardware = virtual_rig()
+    hardware.calibration, hardware.caveat = rig_truth(rig), "It repeats."
+    assert check_and_verify(hardware, rig, tmp_path).findings[-1].text.endswith("holds for left, right.")

@@ -79,6 +79,13 @@ def test_a_jpeg_that_claims_more_than_it_holds_is_not_padded_with_grey(tmp_path)
         assert read_image(tmp_path / name).shape == (1500, 2000)
 
 
+def test_an_image_past_the_limit_is_refused_from_its_header(tmp_path):
+    content = as_png(noise(200, 200))
+    (tmp_path / "vast.png").write_bytes(content[:16] + struct.pack(">II", 15_000, 15_000) + content[24:])
+    with pytest.raises(InputError, match="the limit is 200,000,000"):
+        read_image(tmp_path / "vast.png")
+
+
 def test_the_quick_path_reads_kitti_as_pillow_does(data):
     path = data / "kitti/object/training/image_2/000000.png"
     assert np.array_equal(read_image(path), np.asarray(Image.open(path))[..., ::-1])

@@ -299,3 +299,13 @@ def test_a_caveat_of_the_hardware_reaches_every_reader(tmp_path):
         mode="software",
     )
     assert done.recording.notes == ["It repeats."]
+
+
+def test_copy_goes_into_a_folder_that_exists_and_harms_nothing_there(copy, cli, tmp_path):
+    assert "Mount its disk" in cli("copy", copy, tmp_path / "usb", status=2).stderr
+    (tmp_path / "usb").mkdir()
+    (tmp_path / "usb/other.txt").touch()
+    assert "the recording is whole" in cli("copy", copy, tmp_path / "usb").stdout
+    spoil(copy / "segment_00001.mcap", 20_000)
+    assert not cli("copy", copy, tmp_path / "usb", "--overwrite", "--json", status=1).json["verified"]
+    assert {path.name for path in (tmp_path / "usb").iterdir()} == {"other.txt", copy.name}

@@ -1,4 +1,4 @@
-"""`stereorig info` and `repair`."""
+"""`stereorig info`, `copy` and `repair`."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from foundation.errors import InputError
 from ui.cli.console import AsJson, LaserTable, Overwrite, Source, progress_bar, show
 
 if TYPE_CHECKING:
@@ -38,6 +39,31 @@ def info(
                 draft.write_text(recording_report(result), encoding="utf-8", errors="replace")
         summary = result.summary
     show(as_json, summary, [*describe(result, summary), *([f"Wrote {report}."] if report else [])])
+    raise typer.Exit(1 if result.damage else 0)
+
+
+def copy(
+    recording: Annotated[Path, typer.Argument(metavar="RECORDING", help="A recording's folder.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="The copy is made in it, under the same name.")
+    ],
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Copy a recording to another disk, and prove that the copy is whole."""
+    from rig.jobs.copying import copy_recording
+
+    if not folder.is_dir():  # making it would fill this disk instead of one that is not mounted
+        raise InputError(f"{folder} is not a folder. Mount its disk, or make the folder first.")
+    out = folder / recording.resolve().name
+    with progress_bar() as progress:
+        result = copy_recording(recording, out, overwrite, progress)
+    lines = [f"Copied {recording} to {out}.", *_verified(result), result.verdict]
+    if result.damage:
+        lines.append(
+            f"Keep {recording}. `stereorig info --verify` on it tells whether it has the same damage."
+        )
+    show(as_json, {"path": str(out), **result.summary}, lines)
     raise typer.Exit(1 if result.damage else 0)
 
 
@@ -88,9 +114,15 @@ def describe(result: Info, summary: dict[str, Any]) -> Iterator[str]:
     yield from _section("Recorded although the check failed", summary["overridden"])
     yield from _section("Notes", summary["notes"])
     yield from (f"{e['text']}" for e in summary["events"] if e["kind"] == "stopped" and e["fault"])
-    if result.damage is not None:
-        yield from (_section("Verifying FAILED", result.damage) if result.damage else [result.assurance])
+    yield from _verified(result)
     yield result.verdict
+
+
+def _verified(result: Info) -> Iterator[str]:
+    if result.damage:
+        yield from _section("Verifying FAILED", result.damage)
+    elif result.damage is not None:
+        yield result.assurance
 
 
 def _section(title: str, lines: Sequence[str]) -> Iterator[str]:
