@@ -128,6 +128,7 @@ def main() -> None:
             record(window, arguments.seconds)
             scrub(window)
         window.close()
+        window.shell.settings.sync()  # or Qt writes them at its exit, and the folder is back
         application.quit()
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _KEYS = (
     {
-        "Anywhere": {"Ctrl+1 to 9": "Go to a page", "Esc": "Acknowledge a fault"},
+        "Anywhere": {"Ctrl+1 to 9, 0": "Go to a page", "Esc": "Acknowledge a fault"},
         "Live": {"Ctrl+R": "Record or stop", "M": "Marker", "1, 2, 3": "Scene starts; scene ends; discard"},
         "Replay": {
             "Space": "Play or pause",
@@ -32,7 +32,7 @@ _KEYS = (
         "Calibrate and Capture": {"Space": "Take the view or the shot"},
     },
     {
-        "Calibrate and Mounts": {"Ctrl+Enter": "Solve", "Ctrl+S": "Save the calibration"},
+        "Calibrate, Mounts and Evaluate": {"Ctrl+Enter": "Run", "Ctrl+S": "Save the calibration"},
         "Mounts": {
             "A, D; S, W; E, Q": "Nudge yaw; pitch; roll",
             "With Shift": "Ten steps",
@@ -64,7 +64,9 @@ def add_menus(window: MainWindow, pages: Mapping[str, str]) -> None:
 
     def about() -> None:
         QMessageBox.about(
-            window, "About stereorig", f"stereorig {version('stereorig')}\nRecord, calibrate and replay."
+            window,
+            "About stereorig",
+            f"stereorig {version('stereorig')}\nRecord, calibrate, label and evaluate.",
         )
 
     menus: dict[str, list[tuple[str, str, Callable[[], object]] | None]] = {
@@ -82,13 +84,14 @@ def add_menus(window: MainWindow, pages: Mapping[str, str]) -> None:
             None,
             ("Try the &simulated rig", "", partial(window.simulate, "street")),
             ("Try it with a &board", "", partial(window.simulate, "board")),
+            ("Try the simulated lab", "", partial(window.simulate, "lab")),
             None,
             ("&Attach to a running recorder", "", window.rejoin),
             ("&Close the rig", "Ctrl+W", window.close_rig),
         ],
         "&View": [
             *(
-                (title, f"Ctrl+{at}", partial(window.go, name))
+                (title, f"Ctrl+{at % 10}", partial(window.go, name))
                 for at, (name, title) in enumerate(pages.items(), 1)
             ),
             None,

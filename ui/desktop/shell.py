@@ -5,14 +5,15 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PyQt5.QtCore import QSettings, Qt
+from PyQt5.QtCore import QSettings, Qt, QUrl
+from PyQt5.QtGui import QDesktopServices
 from PyQt5.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from foundation.errors import Cancelled, StereorigError
 from foundation.progress import Progress
 from ui.desktop.widgets.alarm import Alarm
 from ui.desktop.widgets.bars import JobBar, Notice
-from ui.desktop.work import Courier, Job, Newest
+from ui.desktop.work import Courier, Failed, Job, Newest
 
 MOST_RECENT = 12
 
@@ -41,15 +42,19 @@ class Shell:
             self.notice.tell(text, "failure")
 
     def run[Result](
-        self, title: str, work: Callable[[Progress], Result], done: Callable[[Result], object]
+        self,
+        title: str,
+        work: Callable[[Progress], Result],
+        done: Callable[[Result], object],
+        failed: Failed | None = None,
     ) -> None:
-        """With a progress bar and Cancel."""
+        """With a progress bar and Cancel. An error is reported, unless `failed` takes it."""
 
         def end(receiver: Callable[[Result], object], value: Result) -> None:
             self.jobs.remove(job)
             receiver(value)
 
-        job = Job(self.courier, work, partial(end, done), partial(end, self.report))  # type: ignore[arg-type]
+        job = Job(self.courier, work, partial(end, done), partial(end, failed or self.report))  # type: ignore[arg-type]
         self.jobs.add(title, job)
 
     def newest(self) -> Newest:
@@ -58,7 +63,7 @@ class Shell:
     def ask(self, question: str, detail: str, *answers: str) -> str | None:
         """The first answer is the safe one. None for Cancel."""
         box = QMessageBox(
-            QMessageBox.Icon.Question, "stereorig", f"{question}\n\n{detail}", parent=self.window
+            QMessageBox.Icon.Question, "stereorig", f"{question}\n\n{detail}".strip(), parent=self.window
         )
         box.setTextFormat(Qt.TextFormat.PlainText)
         buttons = [box.addButton(answer, QMessageBox.ButtonRole.AcceptRole) for answer in answers]
@@ -78,6 +83,10 @@ class Shell:
     def choose_output(self, title: str, name: str) -> Path | None:
         """The dialog asks before it gives the name of a file that exists."""
         return self._chosen(QFileDialog.getSaveFileName(self.window, title, str(Path(self._folder, name)))[0])
+
+    def browse(self, page: Path) -> None:
+        if not QDesktopServices.openUrl(QUrl.fromLocalFile(str(page.resolve()))):
+            self.notice.tell(f"No web browser could be started. The page is {page}.", "warning")
 
     def recent(self, kind: str) -> list[str]:
         return self.settings.value(f"recent/{kind}", [], list)

@@ -58,6 +58,7 @@ QToolButton[role="page"] {{ border: none; border-radius: 8px; padding: 4px 0; co
 QToolButton[role="page"]:hover {{ background: {field}; }}
 QToolButton[role="page"]:checked {{ background: {field}; color: {text}; font-weight: 600; }}
 QLineEdit {{ background: {field}; border: 1px solid {line}; border-radius: 5px; padding: 5px; }}
+QPlainTextEdit[role="table"] {{ font-family: "DejaVu Sans Mono", Menlo, Consolas, monospace; }}
 QLineEdit:focus {{ border-color: {accent}; }}
 QComboBox, QAbstractSpinBox {{ min-height: 26px; }}
 QCheckBox::indicator:unchecked, QListWidget::indicator:unchecked {{ border: 1px solid {faint}; border-radius: 2px; }}

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from rig.remote.client import Recorder
     from ui.desktop.pages.calibrate.page import CalibratePage
     from ui.desktop.pages.capture.page import CapturePage
+    from ui.desktop.pages.evaluate import EvaluatePage
     from ui.desktop.pages.label import LabelPage
     from ui.desktop.pages.live.link import LiveLink
     from ui.desktop.pages.live.page import LivePage
@@ -41,6 +42,7 @@ PAGES = {
     "mounts": "Mounts",
     "label": "Label",
     "scene": "Scene",
+    "evaluate": "Evaluate",
 }
 SOURCE_FILES = (
     "Recordings, bags and captures (*.mcap *.bag *.db3 *.pcap *.pcapng *.cap *.ncom);;All files (*)"
@@ -81,7 +83,10 @@ class MainWindow(QMainWindow):
     def setup(self) -> SetupPage:
         from ui.desktop.pages.setup.page import SetupPage
 
-        return SetupPage(self.shell, partial(self.open_rig, afresh=True))
+        page = SetupPage(self.shell, partial(self.open_rig, afresh=True))
+        if "link" in vars(self) and self.link.state:
+            page.follow(Path(self.link.state.rig_path))
+        return page
 
     @cached_property
     def link(self) -> LiveLink:
@@ -135,6 +140,12 @@ class MainWindow(QMainWindow):
 
         return MountsPage(self.shell, self.link, self.replay, partial(self.open_rig, afresh=True))
 
+    @cached_property
+    def evaluate(self) -> EvaluatePage:
+        from ui.desktop.pages.evaluate import EvaluatePage
+
+        return EvaluatePage(self.shell)
+
     def go(self, name: str) -> None:
         page: QWidget = getattr(self, name)
         if self.pages.indexOf(page) < 0:
@@ -147,8 +158,8 @@ class MainWindow(QMainWindow):
         self.shell.settings.setValue("theme", name)
         apply_theme(name)
 
-    def open(self, source: Sequence[str]) -> None:
-        """A rig file, a labelled dataset, or any SOURCE."""
+    def open(self, source: Sequence[str], page: str = "replay") -> None:
+        """A rig file, a labelled dataset, or any SOURCE, which becomes the replay and is shown on `page`."""
         if len(source) == 1 and Path(source[0], "frames.jsonl").exists():
             self.go("label")
             self.label.open(Path(source[0]))
@@ -164,13 +175,13 @@ class MainWindow(QMainWindow):
         def opened() -> None:
             if len(source) == 1 and Path(source[0]).exists():
                 self.shell.remember("sources", Path(source[0]))
-            self.go("replay")
+            self.go(page)
             self._show_state()
 
         self.replay.open(source, opened)
 
-    def open_path(self, path: Path) -> None:
-        self.open([str(path)])
+    def open_path(self, path: Path, page: str = "replay") -> None:
+        self.open([str(path)], page)
 
     def choose_source(self, folder: bool) -> None:
         shell = self.shell
@@ -224,6 +235,8 @@ class MainWindow(QMainWindow):
             self.shell.remember("rigs", path)
             self.shell.notice.hide()
             self.link.attach(recorder, shown_with)
+            if "setup" in vars(self):
+                self.setup.follow(path)
             self.go(page)
             if page == "calibrate":
                 self.calibrate.start_capture()
@@ -240,12 +253,12 @@ class MainWindow(QMainWindow):
         )
         path.write_text(rig.text, encoding="utf-8")
         # The truth only places the scan over the pictures. It reaches no recording and no solver.
-        self.open_rig(path, page="calibrate" if scene == "board" else "live", shown_with=rig_truth(rig))
+        self.open_rig(path, page="live" if scene == "street" else "calibrate", shown_with=rig_truth(rig))
 
     def rejoin(self) -> None:
         """Attach to a recorder that is running, such as one whose window was closed."""
 
-        def find(progress: Progress) -> Recorder | None:
+        def find() -> Recorder | None:
             from rig.remote.client import Recorder, running_recorders
 
             found = sorted(running_recorders().items(), key=lambda item: not item[1].recording)
@@ -258,7 +271,7 @@ class MainWindow(QMainWindow):
             elif recorder:
                 recorder.close()
 
-        self.shell.newest().submit(partial(find, lambda *_: None), found)
+        self.shell.newest().submit(find, found)
 
     def close_rig(self) -> bool:
         """False if the operator would rather not."""
@@ -276,7 +289,7 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         assert event
-        event.setAccepted(self.close_rig())
+        event.setAccepted(("scene" not in vars(self) or self.scene.may_leave()) and self.close_rig())
         if event.isAccepted():
             self.shell.settings.setValue("layout/window", self.saveGeometry())
             self.shell.courier.closed = True
@@ -306,15 +319,14 @@ class MainWindow(QMainWindow):
         tab.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         tab.setFixedWidth(max(72, self.fontMetrics().horizontalAdvance("Calibrate") + 16))
         tab.clicked.connect(lambda: go(name))
-        set_tip(tab, f"{PAGES[name]} (Ctrl+{place})")
+        set_tip(tab, f"{PAGES[name]} (Ctrl+{place % 10})")
         return tab
 
     def _show_state(self) -> None:
         state = self.link.state if "link" in vars(self) else None
-        info = self.replay.info if "replay" in vars(self) else None
         recording = bool(state and state.recording)
         names = [Path(state.rig_path).name] if state else []
-        names += [Path(info.recording.name).name] if info else []
+        names += [self.replay.name] if "replay" in vars(self) and self.replay.info else []
         self._badge.setText("● REC" * recording)
         self.setWindowTitle(" - ".join([*["RECORDING"] * recording, *names, "stereorig"]))
 

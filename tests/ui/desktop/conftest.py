@@ -41,15 +41,18 @@ class Operator:
         self.qtbot.keyClick(field, Qt.Key_A, Qt.ControlModifier)
         self.qtbot.keyClicks(field, text)
 
-    def will_answer(self, answer):
-        """The next dialog gets this path typed into it, or this button clicked."""
+    def will_answer(self, answer, *later):
+        """The next dialog gets this path typed into it, or this button clicked, and so on."""
         from PyQt5.QtCore import Qt, QTimer
         from PyQt5.QtWidgets import QApplication, QFileDialog, QLineEdit
 
         def respond():
             if (dialog := QApplication.activeModalWidget()) is None:
                 QTimer.singleShot(20, respond)
-            elif isinstance(dialog, QFileDialog):
+                return
+            if later:
+                dialog.finished.connect(lambda: self.will_answer(*later))
+            if isinstance(dialog, QFileDialog):
                 dialog.findChild(QLineEdit, "fileNameEdit").setText(str(answer))
                 self.qtbot.keyClick(dialog.findChild(QLineEdit, "fileNameEdit"), Qt.Key_Return)
             else:

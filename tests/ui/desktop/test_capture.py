@@ -6,8 +6,9 @@ def test_a_scene_from_the_first_shot_to_the_replay(operator, tmp_path):
     window, out = operator.window, tmp_path / "vase"
     operator.click("Capture")
     page = window.capture
-    page.open(lab_rig(tmp_path).path, out, "scene")
-    operator.wait(lambda: page.grid.views)
+    operator.will_answer(lab_rig(tmp_path).path, out)
+    operator.click("A scene…")
+    operator.wait(lambda: "left" in page.grid.views)
     operator.click("Take passive shot")
     operator.wait(lambda: page.lighting.currentText() == "lamp")
     operator.click("Take passive shot")
@@ -22,8 +23,9 @@ def test_a_scene_from_the_first_shot_to_the_replay(operator, tmp_path):
     assert "ready for" in window.shell.notice.text.text()
     shots = stereorig.scene_shots(stereorig.open_recording(out))
     assert list(shots.passive) == ["ceiling", "lamp"] and len(shots.textured) == 4 and shots.painted
-    operator.click("Replay", window.shell.notice)
+    operator.click("Label it")
     operator.wait(lambda: window.replay.info)
+    assert window.scene.isVisible()
 
 
 def test_a_projector_s_fault_ends_the_capture_and_keeps_its_shots(operator, tmp_path):

@@ -37,8 +37,11 @@ def test_nudge_verify_and_save_the_correction(operator, data, tmp_path):
     assert (
         Change.between(own, stereorig.load_calibration(tmp_path / "corrected.json"), "lidar").angle_deg < 0.2
     )
+    corrected = page.calibration
     operator.click("Revert")
     assert page.calibration is own and np.array_equal(dots(operator), untouched)
+    operator.click("Use it in the replay")
+    assert np.array_equal(window.replay.calibration.T("left", "lidar"), corrected.T("left", "lidar"))
 
 
 def test_a_job_that_the_source_cannot_serve_is_not_offered(operator, data):

@@ -74,14 +74,14 @@ def test_closing_saves_and_a_failure_to_save_is_told(operator, page, tmp_path):
     drag(page.image, page.image._to_screen(BOX))
     (tmp_path / "out/edits").touch()
     assert not page.save_now() and operator.window.shell.notice.symbol.name == "failure"
+    operator.will_answer("Cancel")
+    assert not operator.window.close(), "closing would lose them"
     (tmp_path / "out/edits").unlink()
     operator.window.close()
     assert stereorig.apply_edits(tmp_path / "out", "square").summary["materials"][3] > 0
 
 
-def test_labelling_again_asks_and_keeps_the_split_and_the_edits(
-    operator, page, patterns, tmp_path, monkeypatch
-):
+def test_labelling_again_asks_and_keeps_the_split_and_the_edits(operator, page, patterns, tmp_path):
     window, document = operator.window, page.document
     operator.press("B")
     drag(page.image, page.image._to_screen(BOX))
@@ -89,8 +89,7 @@ def test_labelling_again_asks_and_keeps_the_split_and_the_edits(
     operator.wait(lambda: window.replay.info)
     window.replay.use_calibration(parallel_pair())
     operator.click("Scene")
-    monkeypatch.setattr(window.shell, "ask", lambda question, detail, answer: answer)
-    operator.will_answer(tmp_path / "out")
+    operator.will_answer("The open one", "Label it again")
     operator.click("Label the replay…")
     operator.wait(lambda: page.document is not document)
     assert page.document.scene.split == "train" and page.document.scene.summary["materials"][3] > 0

@@ -3,8 +3,8 @@
 from functools import partial
 from pathlib import Path
 
-from PyQt5.QtCore import QSignalBlocker, Qt, QUrl
-from PyQt5.QtGui import QDesktopServices, QShowEvent
+from PyQt5.QtCore import QSignalBlocker, Qt
+from PyQt5.QtGui import QShowEvent
 from PyQt5.QtWidgets import QListWidget, QListWidgetItem, QStackedWidget, QWidget
 
 from foundation.errors import Cancelled, StereorigError
@@ -12,6 +12,7 @@ from foundation.progress import Progress
 from labeling.drive.dataset.overlay import overlay
 from labeling.drive.dataset.summary import LabelledDataset, Receipt, is_unfinished
 from labeling.drive.settings import GUIDES, LabelSettings
+from ui.desktop.pages.choices import NetworkChoice, ReplayLine
 from ui.desktop.pages.replay.page import ReplayPage
 from ui.desktop.shell import Shell
 from ui.desktop.views.developing import Picture, halvings
@@ -31,11 +32,7 @@ class LabelPage(QWidget):
         self.dataset: LabelledDataset | None = None
         self._receipts: list[Receipt] = []
         self.dataset_layout = choice(_LAYOUTS, "How the dataset's folders and files are named")
-        self.guide = choice(
-            [*GUIDES, "Your network…"],
-            "What may reject a point: our matcher, GuideNet, or both",
-            self._choose_guide,
-        )
+        self.guide = NetworkChoice(shell, GUIDES, "What may reject a point: our matcher, GuideNet, or both")
         self.right_view = toggle("Right view", lambda: None, "Label the right image too")
         self.rejections = toggle(
             "Rejections", lambda: None, "Write maps of why each pixel has a label, or none"
@@ -78,7 +75,7 @@ class LabelPage(QWidget):
         hint = "Open a drive in Replay, with a calibration of its cameras and LiDAR. Then label it here."
         self._stages.addWidget(invitation("Make a dataset", hint))
         self._stages.addWidget(panel(row((column(card(self.summary), (self.view, 1)), 1), side, spacing=10)))
-        self.setLayout(column(top, (self._stages, 1), margin=10, spacing=10))
+        self.setLayout(column(top, ReplayLine(replay), (self._stages, 1), margin=10, spacing=10))
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self.run.setEnabled(self._replay.info is not None)
@@ -93,15 +90,10 @@ class LabelPage(QWidget):
         if folder := self._shell.choose_folder("Open a dataset"):
             self.open(folder)
 
-    def _choose_guide(self) -> None:
-        if self.guide.currentIndex() != len(GUIDES):
-            return
-        if model := self._shell.choose_file("Choose a stereo network", "ONNX models (*.onnx)"):
-            self.guide.addItem(model.name, str(model))
-        self.guide.setCurrentIndex(self.guide.count() - 1 if model else 0)
-
     def _choose_output(self) -> None:
-        if self._replay.info and (out := self._shell.choose_output("Name the dataset's folder", "dataset")):
+        if self._replay.has_calibration() and (
+            out := self._shell.choose_output("Name the dataset's folder", "dataset")
+        ):
             self._label(out)
 
     def _label(self, out: Path) -> None:
@@ -109,7 +101,7 @@ class LabelPage(QWidget):
         assert info
         frames, layout = self._replay.frames, self.dataset_layout.currentText()
         settings = LabelSettings(
-            guide=self.guide.currentData() or self.guide.currentText(),
+            guide=self.guide.chosen,
             right_view=self.right_view.isChecked(),
             rejections=self.rejections.isChecked(),
         )
@@ -134,6 +126,7 @@ class LabelPage(QWidget):
 
     def _present(self, listing: _Listing) -> None:
         self.dataset, self._receipts, excluded = listing
+        self._shell.remember("datasets", self.dataset.folder)
         self.summary.setText("\n".join(describe_labels(self.dataset.summary)[:4]))
         self.frames.blockSignals(True)
         self.frames.clear()
@@ -172,11 +165,7 @@ class LabelPage(QWidget):
 
         dataset = self.dataset
         assert dataset
-        self._shell.run(
-            "Drawing the report",
-            lambda _: write_labels_report(dataset),
-            lambda path: QDesktopServices.openUrl(QUrl.fromLocalFile(str(path))),
-        )
+        self._shell.run("Drawing the report", lambda _: write_labels_report(dataset), self._shell.browse)
 
 
 def _listed(dataset: LabelledDataset) -> _Listing:

@@ -41,6 +41,7 @@ class StartPage(QWidget):
         }
         simulate = {"Try the simulated rig": partial(tasks.simulate, "street")}
         simulate["With a board"] = partial(tasks.simulate, "board")
+        simulate["In the lab"] = partial(tasks.simulate, "lab")
         ways = row(
             (_way("live", "Record", "Watch, check and record a rig, or set a new one up.", record), 1),
             (
@@ -54,7 +55,10 @@ class StartPage(QWidget):
             ),
             (
                 _way(
-                    "calibrate", "No hardware?", "Drive down a street, or calibrate from a board.", simulate
+                    "calibrate",
+                    "No hardware?",
+                    "Drive down a street, calibrate from a board, or capture a scene.",
+                    simulate,
                 ),
                 1,
             ),

@@ -1,16 +1,19 @@
 """The strips above and below the pages: a notice, and the progress of long jobs."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PyQt5.QtCore import Qt, QTimer
 from PyQt5.QtWidgets import QFrame, QProgressBar
 
 from foundation.progress import compilation
-from ui.desktop.widgets.basics import button, label, row
+from ui.desktop.widgets.basics import button, label, refill, row
 from ui.desktop.widgets.statuses import Symbol
 from ui.desktop.work import Job
 
 LONGEST_NOTICE = 700
+Offer = tuple[str, Callable[[], object]]
+"""A button's text, and what it does."""
 
 
 class Notice(QFrame):
@@ -21,26 +24,23 @@ class Notice(QFrame):
         self.setProperty("role", "notice")
         self.symbol, self.text = Symbol("note", 22), label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self._action: Callable[[], object] = self.hide
-        self.offer = button("", self._act, role="primary")
-        self.setLayout(row(self.symbol, (self.text, 1), self.offer, button("Dismiss", self.hide), margin=8))
+        self._offers = row()
+        self.setLayout(row(self.symbol, (self.text, 1), self._offers, button("Dismiss", self.hide), margin=8))
         self.hide()
 
-    def tell(
-        self, text: str, level: str = "note", offer: tuple[str, Callable[[], object]] | None = None
-    ) -> None:
+    def tell(self, text: str, level: str = "note", *offers: Offer) -> None:
         self.symbol.name = level
         self.text.setText(text if len(text) <= LONGEST_NOTICE else f"{text[:LONGEST_NOTICE]}…")
-        self.offer.setVisible(bool(offer))
-        if offer:
-            self.offer.setText(offer[0])
-            self._action = offer[1]
+        refill(
+            self._offers,
+            [button(name, partial(self._act, action), role="primary") for name, action in offers],
+        )
         self.show()
         self.update()
 
-    def _act(self) -> None:
+    def _act(self, action: Callable[[], object]) -> None:
         self.hide()
-        self._action()
+        action()
 
 
 class JobBar(QFrame):

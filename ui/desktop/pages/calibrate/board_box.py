@@ -1,11 +1,16 @@
 """The field that describes the board."""
 
+from pathlib import Path
+
 from PyQt5.QtWidgets import QComboBox
 
 from calibration.boards.boards import Board, parse_board
-from rig.evidence.info import Info
+from rig.recordings.recording import Recording
 from rig.remote.state import State
-from rig.simulation.world.mounts import BOARD_SPEC
+from rig.settings.editing import RigDraft
+from rig.settings.rig_file import read_rig_text
+from rig.settings.sections import plain_word
+from rig.storage.manifest import RIG_FILE
 from ui.desktop.shell import Shell
 from ui.desktop.widgets.basics import set_tip
 
@@ -19,22 +24,44 @@ BOARDS = (
 
 
 class BoardBox(QComboBox):
+    """A board of the wrong size scales every depth and leaves no residual, so a simulated one never stays."""
+
     def __init__(self, shell: Shell) -> None:
         super().__init__()
-        self._settings = shell.settings
+        self._shell = shell
+        self._simulated: str | None = None
         self.setEditable(True)
         self.addItems(BOARDS)
-        self.setCurrentText(shell.settings.value("board", BOARDS[0], str))
+        self.setCurrentText(self._last_real())
         set_tip(self, "A chessboard counts inner corners. Give the size that you measure on the print.")
 
-    def suit(self, state: State | None, info: Info | None) -> None:
+    def suit(self, source: State | Recording | None) -> None:
         """A simulated rig or recording has a board of its own."""
-        journal = info.recording.journal if info else None
-        if (state and state.simulated) or (journal and journal.manifest.simulated):
-            self.setCurrentText(BOARD_SPEC)
+        if (simulated := _simulated_board(source)) != self._simulated:
+            if simulated or self.currentText() == self._simulated:
+                self.setCurrentText(simulated or self._last_real())
+            self._simulated = simulated
 
-    def chosen(self) -> Board:
-        board = parse_board(text := self.currentText())
-        if text != BOARD_SPEC:  # the simulated board's size must not pass for that of a real one
-            self._settings.setValue("board", text)
+    def chosen(self, source: State | Recording | None) -> Board:
+        self.suit(source)
+        board = parse_board(self.currentText())
+        if self._simulated is None:
+            self._shell.settings.setValue("board", self.currentText())
         return board
+
+    def _last_real(self) -> str:
+        return self._shell.settings.value("board", BOARDS[0], str)
+
+
+def _simulated_board(source: State | Recording | None) -> str | None:
+    if isinstance(source, State) and source.simulated:
+        text = read_rig_text(Path(source.rig_path))
+    elif isinstance(source, Recording) and source.journal and source.journal.manifest.simulated:
+        text = source.journal.files.get(RIG_FILE, b"").decode(errors="replace")
+    else:
+        return None
+    if plain_word(RigDraft(text).get("simulation", "scene")) == "lab":
+        from rig.simulation.world.lab import BOARD_SPEC
+    else:
+        from rig.simulation.world.mounts import BOARD_SPEC
+    return BOARD_SPEC

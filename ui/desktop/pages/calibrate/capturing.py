@@ -9,6 +9,7 @@ from PyQt5.QtGui import QHideEvent, QShowEvent
 from PyQt5.QtWidgets import QApplication, QWidget
 
 from calibration.boards.boards import Board
+from calibration.calibration import Calibration
 from calibration.solving.trust.checks import LEAST_VIEWS
 from rig.jobs.guided_capture import Guidance, GuidedCapture, Look
 from rig.recordings.recording import Recording
@@ -30,6 +31,7 @@ class Capturing(QWidget):
         self._looking, self._guiding = shell.newest(), shell.newest()
         self.capture: GuidedCapture | None = None
         self.guidance: Guidance | None = None
+        self.rig_calibration: Calibration | None = None
         self._uncertainties: list[float] = []
         self._take_now = False
         self.grid, self.headline, self.advice = (
@@ -62,6 +64,7 @@ class Capturing(QWidget):
         main = column(row(None, self._tick, self.headline, None, spacing=14), self.advice, (self.grid, 1))
         self.setLayout(row((main, 1), side, spacing=10))
         link.previewed.connect(self._look)
+        link.changed.connect(self._explain_wait)
 
     def start(self, board: Board) -> None:
         self.capture = GuidedCapture(
@@ -70,6 +73,13 @@ class Capturing(QWidget):
         self.guidance, self._uncertainties = None, []
         self.chart.present([], 1)
         self._tell("Waiting for pictures")
+        self._explain_wait()
+
+    def _explain_wait(self) -> None:
+        if (state := self._link.state) is None:
+            self.headline.setText("No rig is open")
+        elif self.guidance is None:
+            self.advice.setText(state.failures[0].sentence if state.failures else state.activity)
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self._link.viewers.add(self)
@@ -82,6 +92,7 @@ class Capturing(QWidget):
 
     def _look(self, preview: Recording) -> None:
         if self.isVisible() and (capture := self.capture) and not self._looking.busy:
+            self.rig_calibration = preview.calibration
             take_now, self._take_now = self._take_now, False
 
             def work() -> tuple[Look, Moment]:

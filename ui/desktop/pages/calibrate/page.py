@@ -1,16 +1,19 @@
-"""The page that calibrates the cameras."""
+"""The page that calibrates the cameras, and the projectors from a capture of their Gray codes."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from PyQt5.QtGui import QShowEvent
-from PyQt5.QtWidgets import QStackedWidget, QWidget
+from PyQt5.QtWidgets import QCheckBox, QStackedWidget, QWidget
 
+from calibration.boards.boards import parse_board
 from calibration.solving.models import MODELS
 from foundation.progress import Progress
 from rig.jobs.calibrate_cameras import CalibratedCameras, calibrate_cameras
+from rig.jobs.calibrate_projectors import calibrate_projectors
 from rig.recordings.recording import Recording
+from rig.recordings.scenes import scene_shots
 from ui.desktop.pages.calibrate.board_box import BoardBox
 from ui.desktop.pages.calibrate.capturing import Capturing
 from ui.desktop.pages.calibrate.result import ResultPanel
@@ -18,7 +21,7 @@ from ui.desktop.pages.calibrate.saving import Saving
 from ui.desktop.pages.live.link import LiveLink
 from ui.desktop.pages.replay.page import ReplayPage
 from ui.desktop.shell import Shell
-from ui.desktop.widgets.basics import button, choice, column, invitation, label, row
+from ui.desktop.widgets.basics import button, choice, column, invitation, label, row, set_tip
 
 
 class CalibratePage(QWidget):
@@ -31,6 +34,11 @@ class CalibratePage(QWidget):
         self.model = choice(
             ["auto", *(model.name for model in MODELS)], "The lens model. auto chooses by cross-validation."
         )
+        self.keep = QCheckBox("Keep the rest")
+        self.keep.setChecked(True)
+        set_tip(
+            self.keep, "Keep the LiDAR, the IMU and the projectors where the source's calibration has them"
+        )
         self.from_rig = button(
             "From the live rig", self.start_capture, "Start collecting views afresh; needs an open rig"
         )
@@ -39,20 +47,20 @@ class CalibratePage(QWidget):
         )
         self.capturing, self.result = (
             Capturing(shell, link, self._solve),
-            ResultPanel(shell, self._solve, Saving(shell, link, reopen_rig)),
+            ResultPanel(shell, self._solve, Saving(shell, link, replay, reopen_rig)),
         )
         self._stages = QStackedWidget()
-        hint = (
-            "Describe your board above. Then collect views from an open rig, or use what is open in Replay."
-        )
+        hint = "Describe your board above. Then collect views from an open rig, or use views or Gray codes in Replay."
         for stage in (invitation("Calibrate the cameras", hint), self.capturing, self.result):
             self._stages.addWidget(stage)
         self.more = button("More views", lambda: self._show(self.capturing), "Go back to collecting views")
         top = row(
             label("Board"),
             (self.board, 1),
+            button("Print…", self._print, "Write this board as a PDF, to scale"),
             label("Model"),
             self.model,
+            self.keep,
             None,
             self.more,
             self.from_rig,
@@ -63,10 +71,10 @@ class CalibratePage(QWidget):
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self._offer()
-        self.board.suit(self._link.state, self._replay.info)
+        self.board.suit(self._link.state or self._replayed)
 
     def start_capture(self) -> None:
-        self.capturing.start(self.board.chosen())
+        self.capturing.start(self.board.chosen(self._link.state))
         self._show(self.capturing)
 
     def _show(self, stage: QWidget) -> None:
@@ -82,15 +90,39 @@ class CalibratePage(QWidget):
             live and self.capturing.capture is not None and self._stages.currentWidget() is self.result
         )
 
+    @property
+    def _replayed(self) -> Recording | None:
+        return self._replay.info.recording if self._replay.info else None
+
+    def _print(self) -> None:
+        from calibration.boards.printing import print_board
+
+        board = parse_board(self.board.currentText())
+        if out := self._shell.choose_output("Save the board", "board.pdf"):
+            width_mm, height_mm = print_board(board, out, overwrite=True).pattern_mm
+            advice = f"Print it at 100 %. Its pattern should measure {width_mm:g} x {height_mm:g} mm."
+            self._shell.notice.tell(f"Wrote {out}. {advice}", "ok", ("Open", lambda: self._shell.browse(out)))
+
     def _solve_replay(self) -> None:
-        if self._replay.info:
-            self._solve(self._replay.info.recording, self._replay.frames)
+        if (recording := self._replayed) is not None:
+            self._solve(recording, self._replay.frames)
 
     def _solve(self, recording: Recording, frames: str | None = None) -> None:
-        board, model = self.board.chosen(), self.model.currentText()
+        live = self.capturing.capture and recording.paths == (self.capturing.capture.folder,)
+        source, model = self._link.state if live else recording, self.model.currentText()
+        board = self.board.chosen(source)
+        start = self.capturing.rig_calibration if live else recording.calibration
+        start = self._replay.calibration if recording is self._replayed else start
+        kept = (
+            start
+            if start and self.keep.isChecked() and start.sensors.keys() - recording.cameras.keys()
+            else None
+        )
 
         def work(progress: Progress) -> CalibratedCameras:
-            return calibrate_cameras(recording, board, model, frames, None, progress)
+            if scene_shots(recording).poses:
+                return calibrate_projectors(recording, board, start, progress=progress)
+            return calibrate_cameras(recording, board, model, frames, None, progress, kept)
 
         self._shell.notice.hide()
         self._shell.run("Calibrating", work, partial(self._solved, recording))

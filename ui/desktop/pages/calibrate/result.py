@@ -10,6 +10,7 @@ from PyQt5.QtWidgets import QListWidget, QListWidgetItem, QTabWidget, QWidget
 from calibration.solving.adjustment import rms
 from rig.jobs.calibrate_cameras import CalibratedCameras
 from rig.recordings.recording import Recording
+from rig.recordings.scenes import scene_shots
 from ui.desktop.pages.calibrate import overlays
 from ui.desktop.pages.calibrate.saving import Saving
 from ui.desktop.pages.replay.outputs import save_page
@@ -31,6 +32,7 @@ class ResultPanel(QWidget):
         self.result: CalibratedCameras | None = None
         self._recording: Recording | None = None
         self._excluded: set[int] = set()
+        self._whites: dict[int, int] = {}  # of Gray codes, whose views are numbered by pose
         self.grid, self.facts, self.frames = CameraGrid(), StatusList(), QListWidget()
         self._symbol, self.verdict = Symbol("ok", 30), label(role="heading", wrap=True)
         self.rectified = toggle(
@@ -71,6 +73,7 @@ class ResultPanel(QWidget):
     def present(self, recording: Recording, result: CalibratedCameras) -> None:
         self._excluded = self._excluded if recording is self._recording else set()
         self._recording, self.result = recording, result
+        self._whites = {pose.number: pose.sets[-2] for pose in scene_shots(recording).poses}
         self.saving.calibration = result.calibration
         self._symbol.name = "ok" if result.sound else "warning"
         self.verdict.setText(result.verdict)
@@ -91,9 +94,12 @@ class ResultPanel(QWidget):
                 if frame in refused
                 else "left out"
             )
-            item = QListWidgetItem(f"frame {frame}:  {fate}", self.frames)
+            item = QListWidgetItem(f"{'pose' if self._whites else 'frame'} {frame}:  {fate}", self.frames)
             item.setData(_FRAME, str(frame))  # a frame's number may be too large for Qt
-            item.setCheckState(Qt.CheckState.Unchecked if frame in self._excluded else Qt.CheckState.Checked)
+            if not self._whites:
+                item.setCheckState(
+                    Qt.CheckState.Unchecked if frame in self._excluded else Qt.CheckState.Checked
+                )
         self.frames.blockSignals(False)
         self.frames.setCurrentRow(0)
         self.again.setEnabled(False)
@@ -110,19 +116,19 @@ class ResultPanel(QWidget):
     def _inspect(self) -> None:
         if self._recording is None or self.result is None or not (item := self.frames.currentItem()):
             return
-        index = int(np.flatnonzero(self._recording.table.numbers == int(item.data(_FRAME)))[0])
-        options = Options(
-            list(self.result.cameras), self.result.calibration, self.rectified.isChecked(), cloud=False
-        )
+        frame, numbers = int(item.data(_FRAME)), self._recording.table.numbers
+        index = self._whites[frame] if self._whites else int(np.flatnonzero(numbers == frame)[0])
+        cameras = [name for name in self.result.cameras if name in self._recording.cameras]
+        options = Options(cameras, self.result.calibration, self.rectified.isChecked(), cloud=False)
         self._worker.submit(
-            partial(develop, self._recording, index, options), partial(self._show, self.result)
+            partial(develop, self._recording, index, options), partial(self._show, self.result, frame)
         )
 
-    def _show(self, result: CalibratedCameras, moment: Moment) -> None:
+    def _show(self, result: CalibratedCameras, frame: int, moment: Moment) -> None:
         self.grid.present(moment.pictures)
         for name, view in self.grid.views.items():
             warped = view.picture is None or view.picture.rectified
-            view.drawings = [] if warped else list(_drawings(result, name, moment.frame_set.number))
+            view.drawings = [] if warped else list(_drawings(result, name, frame))
 
     def _report(self) -> None:
         result, recording = self.result, self._recording

@@ -2,16 +2,20 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PyQt5.QtCore import QTimer
 from PyQt5.QtWidgets import QComboBox, QSpinBox, QStackedWidget, QWidget
 
+from foundation.errors import InputError
 from foundation.progress import Progress
 from rig.capture.judging.review import KEY, Review
 from rig.live import identify_projectors
-from rig.recordings.scenes import Mode
+from rig.recorder.session import NoGo
+from rig.recordings.scenes import Mode, scene_shots
 from rig.remote.client import wait_until_gone
+from rig.sources.opening import open_recording
 from ui.desktop.pages.capture.sitting import Sitting, Step, picture
 from ui.desktop.pages.live.link import LiveLink
 from ui.desktop.shell import Shell
@@ -30,25 +34,28 @@ from ui.desktop.widgets.basics import (
     slot,
 )
 from ui.desktop.widgets.statuses import StatusList
+from ui.desktop.work import Failed
 
 LIVE, PAINT = "Live", "Begin painting"
 _PREVIEW_EVERY_MS = 300
 _IDENTIFY_S = 10
+_FOLLOWING = {"scene": {"Label it": "scene"}, "codes": {"Calibrate from it": "calibrate"}, "unlabelled": {}}
 
 
 class CapturePage(QWidget):
     def __init__(
-        self, shell: Shell, link: LiveLink, close_rig: Callable[[], bool], replay: Callable[[Path], None]
+        self, shell: Shell, link: LiveLink, close_rig: Callable[[], bool], replay: Callable[[Path, str], None]
     ) -> None:
         super().__init__()
         self._shell, self._link, self._close_rig, self._replay = shell, link, close_rig, replay
         self.sitting: Sitting | None = None
+        self._rig: Path | None = None
         self._busy, self._review, self._previews = False, Review(), shell.newest()
         self._stages = QStackedWidget()
         self._stages.addWidget(
             invitation(
                 "Capture with the lab rig",
-                "Choose the rig file, then an empty folder. A folder that holds a capture resumes it.",
+                "It takes the rig that is open, or was last used here. Name a new folder for each capture.",
                 button(
                     "A scene…", lambda: self._choose("scene"), "Passive and textured shots", role="primary"
                 ),
@@ -56,6 +63,7 @@ class CapturePage(QWidget):
                 button(
                     "Gray codes…", lambda: self._choose("codes"), "On a board, to calibrate the projectors"
                 ),
+                button("Resume…", self._resume, "Go on with a capture that was left or cut off"),
                 button("Identify screens…", self._identify, "Each screen shows its number and name"),
             )
         )
@@ -70,13 +78,21 @@ class CapturePage(QWidget):
         self._timer.timeout.connect(self._preview)
         self._timer.start(_PREVIEW_EVERY_MS)
 
-    def open(self, rig: Path, out: Path, mode: Mode) -> None:
+    def open(self, rig: Path, out: Path, mode: Mode, force: bool = False) -> None:
+        def failed(error: BaseException) -> None:
+            self._not_opened(error)
+            if isinstance(error, NoGo):
+                self._shell.notice.tell(
+                    str(error), "failure", ("Capture anyway", partial(self.open, rig, out, mode, True))
+                )
+
         def opened(sitting: Sitting) -> None:
-            self.sitting = sitting
+            self.sitting, self._rig = sitting, rig
+            self.grid.present({"": "Waiting for pictures"})
             self._shell.notice.hide()
             self._present(Review(sitting.findings))
 
-        self._with_devices("Opening the capture", lambda progress: Sitting(rig, out, mode, progress), opened)
+        self._with_devices("Opening the capture", partial(Sitting, rig, out, mode, force), opened, failed)
 
     def end(self) -> None:
         """For a window that is closing."""
@@ -128,12 +144,24 @@ class CapturePage(QWidget):
         return side
 
     def _choose_rig(self) -> Path | None:
-        state = self._link.state
-        return Path(state.rig_path) if state else self._shell.choose_file("Open a rig", "Rig files (*.toml)")
+        """A capture closes the live rig, and the next one is for the same."""
+        if state := self._link.state:
+            self._rig = Path(state.rig_path)
+        self._rig = self._rig or self._shell.choose_file("Open a rig", "Rig files (*.toml)")
+        return self._rig
 
     def _choose(self, mode: Mode) -> None:
-        if (rig := self._choose_rig()) and (out := self._shell.choose_folder("The capture's folder")):
+        if (rig := self._choose_rig()) and (
+            out := self._shell.choose_output("Name the capture's folder", mode)
+        ):
             self.open(rig, out, mode)
+
+    def _resume(self) -> None:
+        if (rig := self._choose_rig()) and (out := self._shell.choose_folder("The capture to resume")):
+            with open_recording(out) as recording:
+                if not (shots := scene_shots(recording)).is_capture:
+                    raise InputError(f"{out} is a recording, but no capture. Open it in Replay.")
+            self.open(rig, out, shots.mode)
 
     def _identify(self) -> None:
         def work(progress: Progress) -> str:
@@ -146,10 +174,10 @@ class CapturePage(QWidget):
             return " ".join([*found.problems[:1], *screens])
 
         if rig := self._choose_rig():
-            self._with_devices("Identifying the screens", work, self._shell.notice.tell)
+            self._with_devices("Identifying the screens", work, self._shell.notice.tell, self._not_opened)
 
     def _with_devices[Result](
-        self, title: str, work: Callable[[Progress], Result], done: Callable[[Result], object]
+        self, title: str, work: Callable[[Progress], Result], done: Callable[[Result], object], failed: Failed
     ) -> None:
         """The live page's recorder holds the same cameras."""
         recorder = self._link.recorder
@@ -160,29 +188,22 @@ class CapturePage(QWidget):
             return work(progress)
 
         if not self._shell.jobs.running and self._close_rig():
-            self._shell.run(title, alone, done)
+            self._shell.run(title, alone, done, failed)
+
+    def _not_opened(self, error: BaseException) -> None:
+        self._rig = None  # it may be the wrong one
+        self._shell.report(error)
 
     def _run(self, title: str, step: Step) -> None:
-        sitting = self.sitting
-
-        def work(progress: Progress) -> Review | Exception | None:
-            assert sitting
-            try:
-                return sitting.do(step, progress)
-            except Exception as error:  # the buttons come back whatever happened
-                return error
-
-        def done(result: Review | Exception | None) -> None:
-            self._busy = False
-            if isinstance(result, Exception):
-                self._shell.report(result)
-            self._present(result if isinstance(result, Review) else None)
-
-        if sitting and not self._busy:
+        if (sitting := self.sitting) and not self._busy:
             self._busy = True
             self._shell.notice.hide()
             self._enable()
-            self._shell.run(title, work, done)
+            self._shell.run(title, partial(sitting.do, step), self._present, self._failed)
+
+    def _failed(self, error: BaseException) -> None:
+        self._shell.report(error)
+        self._present(None)
 
     def _passive(self) -> None:
         name = self.lighting.currentText()
@@ -198,6 +219,8 @@ class CapturePage(QWidget):
 
     def _begin_painting(self) -> None:
         detail = "It cannot be undone, and no passive shot can be taken after it. Have you looked at each?"
+        if self.sitting and self.sitting.state.textures:
+            detail += " The textured shots will have to be taken again."
         if self._shell.ask("Paint the scene?", detail, PAINT):
             self._run("Checking the passive shots", lambda capture, _: capture.begin_painting())
 
@@ -206,18 +229,18 @@ class CapturePage(QWidget):
         assert sitting
 
         def closed(_: None) -> None:
-            self._busy = False
             self._present(None)
-            offer = "Replay", lambda: self._replay(sitting.path)
-            self._shell.notice.tell(
-                sitting.state.verdict, "ok" if sitting.state.complete else "warning", offer
-            )
+            state = sitting.state
+            pages = {"Replay": "replay"} | (_FOLLOWING[state.mode] if state.complete else {})
+            offers = [(text, partial(self._replay, sitting.path, page)) for text, page in pages.items()]
+            self._shell.notice.tell(state.verdict, "ok" if state.complete else "warning", *offers)
 
         self._busy = True
         self._enable()
-        self._shell.run("Finishing", lambda _: sitting.close(), closed)
+        self._shell.run("Finishing", lambda _: sitting.close(), closed, self._failed)
 
     def _present(self, review: Review | None) -> None:
+        self._busy = False
         if self.sitting and not self.sitting.is_open:
             self.sitting = None
         self._stages.setCurrentIndex(self.sitting is not None)

@@ -35,9 +35,11 @@ class State:
 
 
 class Sitting:
-    def __init__(self, rig: Path, out: Path, mode: Mode, progress: Progress) -> None:
+    def __init__(self, rig: Path, out: Path, mode: Mode, force: bool, progress: Progress) -> None:
         self._stack, self._lock = ExitStack(), threading.RLock()
-        self._capture = self._stack.enter_context(open_capture(rig, out, mode, progress=progress))
+        self._capture = self._stack.enter_context(
+            open_capture(rig, out, mode, force=force, progress=progress)
+        )
         self.path, self.findings, self.is_open = out, self._capture.findings, True
         self.state = self._state()
 

@@ -137,6 +137,8 @@ class Sidebar(QWidget):
 def _verdict(state: State) -> tuple[str, str]:
     if state.recording:
         lost = ", ".join(f"{what}: {number:,}" for what, number in state.lost.items())
+        if not lost and (failing := [tile.name for tile in state.health if tile.level == "failure"]):
+            return "failure", f"Recording, with a fault: {', '.join(failing)}."  # losses are counted later
         return ("failure", f"Recording. {lost}") if lost else ("ok", "Recording. Nothing lost.")
     if state.phase is not Phase.READY:
         return "note", f"{state.activity or 'Starting'}…"

@@ -8,6 +8,7 @@ from rig.evidence.info import describe_recording
 from rig.remote.state import Phase, State
 from rig.sources.opening import open_recording
 from ui.desktop.pages.live.link import LiveLink
+from ui.desktop.pages.replay.outputs import verdict_of
 from ui.desktop.shell import Shell
 
 
@@ -41,11 +42,8 @@ class Watchman:
     def _judge(self, out: Path) -> None:
         def judge(progress: Progress) -> tuple[str, str]:
             info = describe_recording(open_recording(out))
-            whole = not info.gaps and 0 < info.usable_frame_sets == len(info.recording)
-            return (
-                f"Recorded {len(info.recording):,} frame sets to {out}. {info.verdict}",
-                "ok" if whole else "warning",
-            )
+            text, level = verdict_of(info)
+            return f"Recorded {len(info.recording):,} frame sets to {out}. {text}", level
 
         self._shell.remember("sources", out)
         offer = "Replay", lambda: self._replay(out)

@@ -42,7 +42,9 @@ class Overlayer:
         pictures, shot = self._read[2:]
         if not recording.lidars:
             return pictures, "The source has no LiDAR."
-        if calibration is None or lidar is None:
+        if calibration is None:
+            return pictures, "Open a calibration to see the scan."
+        if lidar is None:
             return pictures, "This calibration does not place the LiDAR."
         if shot is None:
             return pictures, "This frame set has no scan to lay over a calibrated camera."

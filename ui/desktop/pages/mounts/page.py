@@ -43,7 +43,11 @@ class MountsPage(QWidget):
         self._reported: tuple[Outcome, Recording] | None = None
         self.outcome: Outcome | None = None
         self.tasks, self.nudges = TaskBar(shell, self._run, self._refresh), Nudges(self._nudged)
-        self.grid, self.facts, self.saving = CameraGrid(), StatusList(), Saving(shell, link, reopen_rig)
+        self.grid, self.facts, self.saving = (
+            CameraGrid(),
+            StatusList(),
+            Saving(shell, link, replay, reopen_rig),
+        )
         self._symbol, self.verdict = Symbol("note", 30), label(role="heading", wrap=True)
         self._banner = card(row(self._symbol, (self.verdict, 1), spacing=12))
         self._banner.hide()
@@ -93,7 +97,7 @@ class MountsPage(QWidget):
         return self.nudges.calibration
 
     def showEvent(self, event: QShowEvent | None) -> None:
-        self.tasks.board.suit(self._link.state, self._replay.info)
+        self.tasks.board.suit(self._replayed)
         self.live.setChecked(
             self._link.state is not None and (self.live.isChecked() or self._replayed is None)
         )
@@ -156,7 +160,7 @@ class MountsPage(QWidget):
             own = self._link.calibration or (recording.calibration if recording is not None else None)
         if self._follows and own is not self._base and not self.nudges.any:
             self._base = own
-            self._origin = f"of {Path(recording.name).name}" if recording is not None else "of the rig"
+            self._origin = "of the rig" if live else "of the replay"
             self.nudges.start_from(own)
         names = list(recording.cameras) if recording is not None else []
         for control in (self.camera, self.slider):
@@ -198,6 +202,10 @@ class MountsPage(QWidget):
         if (recording := self._replayed) is not None:
             self.live.setChecked(False)
             self._refresh()
+            if self.calibration is None and "cameras" in self.tasks.task.needs:
+                self._open()
+                if self.calibration is None:
+                    return
             task, work = self.tasks.task, self.tasks.work(recording, self.calibration, self._replay.frames)
             self._shell.notice.hide()
             self._shell.run(task.title, work, partial(self._done, task, recording))

@@ -118,7 +118,7 @@ class TaskBar(QWidget):
         """It holds the options as they are now, and touches no widget."""
         task, poses, board_source = self.task, self._poses.path, self._board_source.path
         height_m = None if self.height_m.value() == _NO_HEIGHT_M else self.height_m.value()
-        board = self.board.chosen() if task is BOARD or (task is JOINT and board_source) else None
+        board = self.board.chosen(recording) if task is BOARD or (task is JOINT and board_source) else None
 
         def work(progress: Progress) -> Outcome:
             if task is VERIFY:

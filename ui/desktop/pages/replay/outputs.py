@@ -1,10 +1,7 @@
-"""What the replay page writes: an export of a range, and the report."""
+"""What the replay page gives: the verdict, an export of a range, and the report."""
 
 from collections.abc import Callable
 from pathlib import Path
-
-from PyQt5.QtCore import QUrl
-from PyQt5.QtGui import QDesktopServices
 
 from calibration.calibration import Calibration
 from foundation.outputs import new_file
@@ -15,6 +12,14 @@ from rig.recordings.recording import Recording
 from ui.desktop.shell import Shell
 
 EXPORTS = {"KITTI raw": "-kitti", "MCAP": ".mcap"}
+
+
+def verdict_of(info: Info) -> tuple[str, str]:
+    """With its level, for a notice."""
+    checked = [] if info.damage is None else [*info.damage[:3]] or ["All files are sound."]
+    whole = not (info.gaps or info.recording.notes) and 0 < info.usable_frame_sets == len(info.recording)
+    text = " ".join([*checked, info.verdict, *info.recording.notes])
+    return text, "failure" if info.damage else "ok" if whole else "warning"
 
 
 def export_range(
@@ -60,5 +65,5 @@ def save_page(shell: Shell, name: str, draw: Callable[[], str], sources: tuple[P
             draft.write_text(draw(), encoding="utf-8", errors="replace")
             progress("Saving", 1, 1)
 
-    offer = "Open", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(str(out)))
+    offer = "Open", lambda: shell.browse(out)
     shell.run("Drawing the report", work, lambda _: shell.notice.tell(f"Wrote {out}.", "ok", offer))

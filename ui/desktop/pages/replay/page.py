@@ -3,10 +3,11 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from os.path import commonpath
 from pathlib import Path
 
 import numpy as np
-from PyQt5.QtCore import Qt, QTimer
+from PyQt5.QtCore import Qt, QTimer, pyqtSignal
 from PyQt5.QtGui import QHideEvent, QKeySequence
 from PyQt5.QtWidgets import QShortcut, QStackedWidget
 
@@ -17,9 +18,12 @@ from foundation.errors import InputError
 from foundation.progress import Progress
 from foundation.timescales import format_instant
 from rig.evidence.info import Info, describe_recording
+from rig.jobs.copying import copy_recording
+from rig.jobs.repair import repair_recording
+from rig.recordings.calibrations import calibration_for
 from rig.recordings.recording import Recording
 from rig.sources.opening import open_recording
-from ui.desktop.pages.replay.outputs import EXPORTS, export_range, write_report
+from ui.desktop.pages.replay.outputs import EXPORTS, export_range, verdict_of, write_report
 from ui.desktop.pages.replay.timeline import Timeline, clock_text
 from ui.desktop.pages.viewer import Viewer
 from ui.desktop.shell import Shell
@@ -33,11 +37,14 @@ SPEEDS = {f"{speed:g} ×": speed for speed in (0.1, 0.25, 0.5, 1, 2, 4, 10)}
 
 
 class ReplayPage(QStackedWidget):
+    calibrated = pyqtSignal()  # `calibration` is another
+
     def __init__(self, shell: Shell, choose_source: Callable[[bool], object]) -> None:
         super().__init__()
         self._shell, self._worker = shell, shell.newest()
         self.info: Info | None = None
         self.calibration: Calibration | None = None
+        self._calibration_name = ""
         self._played_from = 0.0, 0.0  # on the clock, and in the source
         self._timer = QTimer(self)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
@@ -45,14 +52,18 @@ class ReplayPage(QStackedWidget):
         self.timeline = Timeline()
         self.timeline.scrubbed.connect(self.go_to)
         calibration = button(
-            "Calibration…", self._choose_calibration, "Show this source with another calibration"
+            "Calibration…", self.choose_calibration, "Show and label this source with another calibration"
         )
         report = button(
             "Report…",
             self._report,
             "Write timing and drops as a web page",
         )
-        self.viewer = Viewer(shell, "replay", self._refresh, calibration, report)
+        check = button("Check files", self._check_files, "Check every checksum, as after a copy")
+        self._copy_button = button(
+            "Copy…", self._copy, "Copy the recording to another disk, and check the copy"
+        )
+        self.viewer = Viewer(shell, "replay", self._refresh, calibration, report, check, self._copy_button)
         self.play = button("", self._toggle, "Play or pause", "Space", symbol="play")
         self.speed = choice(SPEEDS, "Speed", lambda: self.go_to(self.timeline.index))
         self.speed.setCurrentText("1 ×")
@@ -107,11 +118,39 @@ class ReplayPage(QStackedWidget):
         self._played_from = time.monotonic(), float(self.timeline.times_s[index])
         self._refresh()
 
-    def use_calibration(self, calibration: Calibration | None) -> None:
-        self.calibration = calibration
-        if self.info:
-            self.viewer.describe(self.info.recording, calibration)
-            self._refresh()
+    def use_calibration(self, calibration: Calibration | None, name: str = "another calibration") -> None:
+        """None is the source's own."""
+        assert self.info
+        self.calibration, notes = calibration_for(self.info.recording, calibration)
+        self._calibration_name = (
+            name if calibration else "its own calibration" if self.calibration else "no calibration"
+        )
+        self.viewer.describe(self.info.recording, self.calibration)
+        self._refresh()
+        self.calibrated.emit()
+        if notes:
+            self._shell.notice.tell(" ".join(notes))
+
+    def choose_calibration(self) -> bool:
+        if path := self._shell.choose_file("Choose a calibration", "All files (*)"):
+            self.use_calibration(load_calibration(path), path.name)
+        return path is not None
+
+    def has_calibration(self) -> bool:
+        """Asks for one if it has none."""
+        return self.calibration is not None or self.choose_calibration()
+
+    @property
+    def name(self) -> str:
+        """Of its folder or file. Of loose files, that of the folder which holds them."""
+        paths = [each.resolve() for each in self.info.recording.paths] if self.info else []
+        return Path(commonpath(paths)).name if paths else ""
+
+    @property
+    def description(self) -> str:
+        if self.info is None:
+            return "Nothing is open in Replay."
+        return f"The replay is {self.name}, frames {self.frames}, with {self._calibration_name}."
 
     def hideEvent(self, event: QHideEvent | None) -> None:
         self._set_playing(False)
@@ -123,11 +162,10 @@ class ReplayPage(QStackedWidget):
         self.timeline.load(info)
         self.timeline.index = int(recording.complete.argmax())
         self.setCurrentIndex(1)
-        self.use_calibration(recording.calibration)
+        self.use_calibration(None)
         self._show_range()
-        self._shell.notice.tell(
-            " ".join(recording.notes), "warning"
-        ) if recording.notes else self._shell.notice.hide()
+        self._copy_button.setVisible(recording.journal is not None and recording.paths[0].is_dir())
+        self._tell_verdict(info)
         if recording.navigation is not None:
             self._shell.run("Tracing the track", partial(_trace, recording), partial(self._set_track, info))
 
@@ -212,9 +250,38 @@ class ReplayPage(QStackedWidget):
         if self.info:
             write_report(self._shell, self.info)
 
-    def _choose_calibration(self) -> None:
-        if path := self._shell.choose_file("Choose a calibration", "All files (*)"):
-            self.use_calibration(load_calibration(Path(path)))
+    def _tell_verdict(self, info: Info, lead: str = "") -> None:
+        journal = info.recording.journal
+        offers = (
+            [("Repair", partial(self._repair, info))]
+            if journal and (journal.unfinished or info.damage)
+            else []
+        )
+        text, level = verdict_of(info)
+        self._shell.notice.tell(f"{lead} {text}".strip(), level, *offers)
+
+    def _check_files(self) -> None:
+        if self.info:
+            work = partial(describe_recording, self.info.recording, True)
+            self._shell.run("Checking the files", work, self._tell_verdict)
+
+    def _copy(self) -> None:
+        assert self.info
+        source = self.info.recording.paths[0].resolve()
+        if not (folder := self._shell.choose_folder(f"Copy {source.name} into")):
+            return
+        if (out := folder / source.name).exists():
+            raise InputError(
+                f"{out} is there already. Open it and choose Check files, or copy into another folder."
+            )
+        work = partial(copy_recording, source, out, False)
+        self._shell.run("Copying", work, lambda info: self._tell_verdict(info, f"Copied to {out}."))
+
+    def _repair(self, info: Info) -> None:
+        path = info.recording.paths[0]
+        self._shell.run(
+            "Repairing", partial(repair_recording, path), lambda _: self.open([str(path)], lambda: None)
+        )
 
 
 def _develop(recording: Recording, index: int, options: Options) -> Moment:

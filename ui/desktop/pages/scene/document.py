@@ -84,6 +84,10 @@ class Document:
     def _limit_of(self, edits: Edits) -> int:
         return shade_of(edits.max_sigma_px or self.scene.summary["max_sigma_px"])
 
+    def give_up(self) -> None:
+        """Of edits that cannot be saved."""
+        self._saved = self.version
+
     def save(self, edits: Edits, version: int) -> None:
         """From any thread. An older version never replaces a newer one."""
         with self._saving:

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PyQt5.QtCore import QSignalBlocker, Qt, QTimer, QUrl
-from PyQt5.QtGui import QDesktopServices, QHideEvent, QKeySequence, QShowEvent
+from PyQt5.QtCore import QSignalBlocker, Qt, QTimer
+from PyQt5.QtGui import QHideEvent, QKeySequence, QShowEvent
 from PyQt5.QtWidgets import QShortcut, QSlider, QSplitter, QStackedWidget, QWidget
 
 from foundation.errors import InputError
@@ -14,11 +14,12 @@ from foundation.progress import Progress
 from labeling.scene.editing.shades import BEYOND_ANY_LIMIT, sigma_of
 from labeling.scene.editing.viewing import cloud_image, points_within
 from labeling.scene.store import LabelledScene, scenes_in
+from ui.desktop.pages.choices import ReplayLine
 from ui.desktop.pages.replay.page import ReplayPage
 from ui.desktop.pages.scene.cloud import EditedCloud
 from ui.desktop.pages.scene.document import Document, Hand, Tool, shade_colours
 from ui.desktop.pages.scene.image import EditedImage
-from ui.desktop.pages.scene.labelling import label_into
+from ui.desktop.pages.scene.labelling import choose_dataset, export, label_into
 from ui.desktop.shell import Shell
 from ui.desktop.widgets.basics import (
     button,
@@ -28,6 +29,7 @@ from ui.desktop.widgets.basics import (
     label,
     panel,
     row,
+    set_role,
     set_tip,
     slot,
     toggle,
@@ -55,12 +57,16 @@ class ScenePage(QWidget):
         self.scenes = choice([], "The dataset's scenes", self._choose_scene)
         self.scenes.setSizeAdjustPolicy(self.scenes.SizeAdjustPolicy.AdjustToContents)
         self.run = button(
-            "Label the replay…", self._choose_output, "Label the replay page's scene, into a dataset"
+            "Label the replay…",
+            self._choose_output,
+            "Label the replay page's scene, into a dataset",
+            role="primary",
         )
         self.apply = button(
             "Apply", self._apply, "Write the dataset's labels with these edits", "Ctrl+S", "primary"
         )
         self.report, self.state = button("Report", self._report), label(role="faint")
+        self.export = button("Export…", self._export, "Write all scenes with their edits, for publishing")
         self.summary = label(wrap=True)
         top = row(
             self.scenes,
@@ -69,6 +75,7 @@ class ScenePage(QWidget):
             button("Open a dataset…", self._choose_dataset),
             self.run,
             self.report,
+            self.export,
             self.apply,
         )
 
@@ -76,11 +83,11 @@ class ScenePage(QWidget):
         for view in (self.image, self.cloud):
             views.addWidget(view)
         self._stages = QStackedWidget()
-        hint = "Open a capture in Replay and label it here, or open a dataset of scenes to edit it."
+        hint = "Open a capture, then choose Label the replay. Or open a dataset of scenes to edit it."
         self._stages.addWidget(invitation("Label a still scene", hint))
         self._stages.addWidget(panel(column(self._tools(), (views, 1), self.summary)))
-        self.setLayout(column(top, (self._stages, 1), margin=10, spacing=10))
-        for each in (self.scenes, self.report, self.apply):
+        self.setLayout(column(top, ReplayLine(replay), (self._stages, 1), margin=10, spacing=10))
+        for each in (self.scenes, self.report, self.export, self.apply):
             each.hide()
 
     def _tools(self) -> QWidget:
@@ -137,7 +144,7 @@ class ScenePage(QWidget):
         self.save_now()
 
     def open(self, out: Path, name: str | None = None) -> None:
-        if self.save_now():
+        if self.may_leave():
             self._shell.run("Opening", lambda _: _opened(out, name), self._present)
 
     def save_now(self) -> bool:
@@ -150,8 +157,16 @@ class ScenePage(QWidget):
             return False
         return True
 
+    def may_leave(self) -> bool:
+        """Once the edits are saved, or the operator has given them up."""
+        if self.document is None or self.save_now():
+            return True
+        if self._shell.ask("The edits cannot be saved.", self._shell.notice.text.text(), "Give them up"):
+            self.document.give_up()
+        return self.document.is_saved
+
     def _present(self, opened: _Opened) -> None:
-        if not self.save_now():  # the scene before it could be edited while this one loaded
+        if not self.may_leave():  # the scene before it could be edited while this one loaded
             return
         self.document, names = opened
         with QSignalBlocker(self.scenes):
@@ -160,10 +175,14 @@ class ScenePage(QWidget):
             self.scenes.setCurrentText(self.document.scene.name)
         self.image.show_document(self.document)
         self.cloud.show_document(self.document)
-        for each in (self.scenes, self.report, self.apply):
+        for each in (self.scenes, self.report, self.export, self.apply):
             each.show()
         self._stages.setCurrentIndex(1)
+        set_role(self.run, "")
         self._describe(self.document.scene)
+        self._shell.remember("datasets", self.document.scene.out)
+        if notes := self.document.scene.summary["notes"]:
+            self._shell.notice.tell(" ".join(map(str, notes)), "warning")
         self._refresh()
 
     def _describe(self, scene: LabelledScene) -> None:
@@ -259,9 +278,17 @@ class ScenePage(QWidget):
             self.open(self.document.scene.out, wanted)
 
     def _choose_output(self) -> None:
-        info = self._replay.info
-        if info and self.save_now() and (out := self._shell.choose_folder("The dataset to add the scene to")):
+        opened = self.document.scene.out if self.document else None
+        if (
+            self.may_leave()
+            and self._replay.has_calibration()
+            and (out := choose_dataset(self._shell, opened))
+        ):
             label_into(self._shell, self._replay, out, partial(_opened, out), self._present)
+
+    def _export(self) -> None:
+        if self.document and self.save_now():
+            export(self._shell, self.document.scene.out)
 
     def _apply(self) -> None:
         if not ((document := self.document) and self.save_now()) or self._shell.jobs.running:
@@ -291,7 +318,7 @@ class ScenePage(QWidget):
         self._shell.run(
             "Drawing the report",
             lambda _: write_scene_report(LabelledScene.open(scene.out, scene.name)),
-            lambda path: QDesktopServices.openUrl(QUrl.fromLocalFile(str(path.resolve()))),
+            self._shell.browse,
         )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from PyQt5.QtGui import QShowEvent
 from PyQt5.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from rig.discovery import FoundCamera, find_cameras, serial_ports
@@ -11,6 +12,7 @@ from rig.settings.editing import RigDraft
 from rig.settings.rig_file import read_rig_text, template
 from rig.settings.sections import plain_word
 from ui.desktop.pages.setup.cameras import CameraCards
+from ui.desktop.pages.setup.projectors import ProjectorCard
 from ui.desktop.shell import Shell
 from ui.desktop.widgets.basics import (
     ElidedLabel,
@@ -46,6 +48,7 @@ class SetupPage(QWidget):
         self.path: Path | None = None
         self._text = ""
         self._place, self.cameras = ElidedLabel(role="faint"), CameraCards()
+        self.projectors = ProjectorCard()
         self.search = choice(SEARCHES, "Where to look. Looking for GigE cameras broadcasts on the network.")
         self._explanation = label(role="faint", wrap=True)
         self.mode = choice(MODES, "What makes the cameras expose", self._follow_choices)
@@ -78,7 +81,8 @@ class SetupPage(QWidget):
         (side := scrolling(settings)).setFixedWidth(350)
         find = button("Find cameras", self._find, "Look for cameras, and take a picture with each", "F5")
         cameras = column(
-            row(label("Cameras", "heading"), None, self.search, find), scrolling(column(self.cameras, None))
+            row(label("Cameras", "heading"), None, self.search, find),
+            scrolling(column(self.cameras, self.projectors, None)),
         )
         saving = [button("Save", self.save, "Save the rig file, keeping its comments", "Ctrl+S")]
         saving += [
@@ -94,12 +98,37 @@ class SetupPage(QWidget):
     def edit(self, path: Path) -> None:
         self._load(read_rig_text(path), path)
 
+    def follow(self, path: Path) -> None:
+        """Show the rig that was opened, unless a new one is being set up."""
+        if path.is_file() and path != self.path and (self.path or not self.cameras.roles):
+            self.edit(path)
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        self._follow_file()
+
+    def _follow_file(self) -> bool:
+        """Whether the file had changed. Other pages write a calibration or an exposure into it."""
+        if (
+            changed := self.path is not None
+            and self.path.is_file()
+            and read_rig_text(self.path) != self._text
+        ):
+            assert self.path
+            self.edit(self.path)
+        return changed
+
     def save(self) -> bool:
+        if self._follow_file():
+            text = (
+                f"{self.path} was changed by another program, and is shown as it is now. Nothing was saved."
+            )
+            self._shell.notice.tell(text, "warning")
+            return False
         draft = self._changed_draft()
         if not (path := self.path or self._shell.choose_output("Save the rig file", "rig.toml")):
             return False
         draft.save(path)
-        self._text, self.path = draft.text, path
+        self._text, self.path = read_rig_text(path), path
         self._place.setText(str(path))
         self._shell.remember("rigs", path)
         self._shell.notice.tell(f"Saved {path}.", "ok")
@@ -110,6 +139,7 @@ class SetupPage(QWidget):
         self._text, self.path = text, path
         self._place.setText(str(path or "Not saved yet"))
         self.cameras.load(draft, is_template=path is None)
+        self.projectors.load(draft)
         self.mode.setCurrentText(str(plain_word(draft.get("trigger", "mode", default="software"))))
         self.rate.setValue(_number(draft.get("trigger", "rate_hz"), 10))
         lidar, imu = (partial(draft.get, "sensors", _first(draft, kind)) for kind in ("lidar", "imu"))
@@ -136,6 +166,7 @@ class SetupPage(QWidget):
                 draft.set(*place, value=value)
 
         self.cameras.store(draft)
+        self.projectors.store(draft)
         put("trigger", "mode", value=self.mode.currentText(), default="software")
         put("trigger", "rate_hz", value=self.rate.value(), default=10)
         put(
