@@ -24,6 +24,7 @@ _HOMES = {
     "open_capture": "rig.live",
     "identify_projectors": "rig.live",
     "record": "rig.live",
+    "copy_recording": "rig.jobs.copying",
     "repair_recording": "rig.jobs.repair",
     "calibrate_cameras": "rig.jobs.calibrate_cameras",
     "calibrate_projectors": "rig.jobs.calibrate_projectors",

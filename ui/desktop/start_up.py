@@ -46,6 +46,7 @@ def run_window(source: Sequence[str]) -> NoReturn:
         signal.signal(number, signal.SIG_DFL)  # Qt's loop would hold it back. A recording goes on by itself.
     window.show()
     QTimer.singleShot(0, lambda: window.open(source) if source else window.rejoin())
+    QTimer.singleShot(200, window.preload)  # after the first paint
     status = application.exec()
     window.shell.settings.sync()
     # A preview may still be decoding, and tearing Qt and the decoders down under it is slow and noisy.

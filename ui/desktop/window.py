@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,6 +45,14 @@ PAGES = {
     "scene": "Scene",
     "evaluate": "Evaluate",
 }
+_SLOW_TO_IMPORT = (
+    *(
+        f"ui.desktop.pages.{name}.page"
+        for name in ("replay", "live", "setup", "calibrate", "mounts", "capture")
+    ),
+    *("ui.desktop.pages.label", "ui.desktop.pages.scene.page", "ui.desktop.pages.evaluate"),
+    *("ui.reports.labels", "ui.reports.scene", "ui.reports.mounting", "labeling.scene.job"),
+)
 SOURCE_FILES = (
     "Recordings, bags and captures (*.mcap *.bag *.db3 *.pcap *.pcapng *.cap *.ncom);;All files (*)"
 )
@@ -145,6 +154,10 @@ class MainWindow(QMainWindow):
         from ui.desktop.pages.evaluate import EvaluatePage
 
         return EvaluatePage(self.shell)
+
+    def preload(self) -> None:
+        """Import the pages while the operator reads the first, since each would else stall its first click."""
+        self.shell.newest().submit(lambda: [import_module(name) for name in _SLOW_TO_IMPORT], lambda _: None)
 
     def go(self, name: str) -> None:
         page: QWidget = getattr(self, name)

@@ -50,7 +50,7 @@ def test_a_recording_is_judged_copied_checked_and_repaired(operator, tmp_path):
     operator.reads("frame set")
     operator.will_answer(tmp_path / "usb")
     operator.click("Copy…")
-    operator.reads("All files are sound")
+    operator.reads("every checksum holds")
     (segment,) = (tmp_path / "usb/drive").glob("*.mcap")
     assert segment.read_bytes() == (tmp_path / "drive" / segment.name).read_bytes()
     with pytest.raises(stereorig.InputError, match="within it"):

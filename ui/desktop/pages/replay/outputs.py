@@ -16,7 +16,7 @@ EXPORTS = {"KITTI raw": "-kitti", "MCAP": ".mcap"}
 
 def verdict_of(info: Info) -> tuple[str, str]:
     """With its level, for a notice."""
-    checked = [] if info.damage is None else [*info.damage[:3]] or ["All files are sound."]
+    checked = [] if info.damage is None else [*info.damage[:3]] or [info.assurance]
     whole = not (info.gaps or info.recording.notes) and 0 < info.usable_frame_sets == len(info.recording)
     text = " ".join([*checked, info.verdict, *info.recording.notes])
     return text, "failure" if info.damage else "ok" if whole else "warning"
