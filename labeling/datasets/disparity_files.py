@@ -138,6 +138,8 @@ def _decode_npy(content: bytes) -> Floats32:
         if dtype.kind not in "fiu" or dtype.itemsize == 1:
             found = "8 bits" if dtype.itemsize == 1 else f"type {dtype}"
             raise InputError(f"Its values have {found}, where a map needs floating-point numbers.")
+        if min(shape, default=0) < 0:  # NumPy would work such a side out
+            raise ValueError
         # Unlike `np.load`, this allocates nothing on the header's word.
         values = np.frombuffer(content, dtype, math.prod(shape), stream.tell())
         values = values.reshape(shape, order="F" if by_columns else "C")

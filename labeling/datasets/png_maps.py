@@ -5,6 +5,7 @@ from isal import isal_zlib
 
 from foundation.arrays import Bytes, Pixels
 from foundation.compiled import kernel
+from rig.sources.images.files import MOST_PIXELS
 from rig.sources.images.png import packed_rows, plain_png_shape
 
 _SUB, _UP, _AVERAGE, _PAETH = 1, 2, 3, 4
@@ -15,6 +16,8 @@ def decode_grey16_png(content: bytes) -> Pixels | None:
     if (shape := plain_png_shape(content, bits=16)) is None or shape[2] != 1:
         return None
     height, width, _ = shape
+    if height * width > MOST_PIXELS:
+        return None
     inflater, size = isal_zlib.decompressobj(), height * (1 + 2 * width)
     try:
         rows = inflater.decompress(packed_rows(content), size + 1)

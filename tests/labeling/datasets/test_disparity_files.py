@@ -87,3 +87,12 @@ def test_a_cut_file_is_named(tmp_path, name):
         path.write_bytes(whole[:length])
         with pytest.raises(InputError, match=name):
             read_disparity(path)
+
+
+def test_absurd_sizes_are_refused(tmp_path, monkeypatch):
+    np.save(path := tmp_path / "a.npy", np.ones((10, 4), np.float32))
+    path.write_bytes(path.read_bytes().replace(b"(10, 4)", b"(-1, 4)"))
+    with pytest.raises(InputError, match="damaged"):
+        read_disparity(path)
+    monkeypatch.setattr("labeling.datasets.png_maps.MOST_PIXELS", 39)
+    assert decode_grey16_png(cv2.imencode(".png", np.ones((10, 4), np.uint16))[1].tobytes()) is None
