@@ -75,22 +75,30 @@ _HOMES = {
     "evaluate": "labeling.evaluation.job",
     "predict": "labeling.evaluation.predictions.making",
     "EvaluationSettings": "labeling.evaluation.settings",
-    "main": "ui.cli.app",
 }
 
 __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "main":  # the command's entry point, which ends the process and is not for scripts
+        try:
+            return _load("ui.cli.app").main
+        except KeyboardInterrupt:
+            sys.exit(130)
     if name not in _HOMES:
         raise AttributeError(f"module 'stereorig' has no attribute {name!r}")
-    for package in {*_PACKAGES, _HOMES[name].partition(".")[0]}:
-        _claim(package)
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(_load(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _load(module: str) -> Any:
+    for package in {*_PACKAGES, module.partition(".")[0]}:
+        _claim(package)
+    return import_module(module)
 
 
 def _claim(package: str) -> None:

@@ -29,7 +29,7 @@ _SUBJECTS = {
     "labeling.datasets": "Datasets",
     "labeling.evaluation": "Evaluation",
     "labeling": "Labelling",
-    "": "Errors, and the command",
+    "": "Errors",
 }
 
 

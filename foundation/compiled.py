@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import numba
 from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 from foundation.cores import THREADS
 from foundation.folders import stand_in_for_home
@@ -25,7 +26,9 @@ class _Cache(caching.FunctionCache):
 
     def load_overload(self, signature: object, context: object) -> object:
         try:
-            return super().load_overload(signature, context)
+            # numba would first import its whole compiler and scipy.linalg, which loading does not need.
+            rtsys.initialize(context)
+            return self._load_overload(signature, context)
         except Exception:  # what a damaged file raises depends on where it ends
             with suppress(OSError):
                 self.flush()

@@ -73,6 +73,8 @@ def _blaming(path: Path, drafts: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if error.errno is None and "requested and" in str(error):  # how NumPy tells of a short write
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path)) from error
         full = error.filename is None and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         if full or str(error.filename).startswith(str(drafts)):
             error.filename = str(path)

@@ -2,11 +2,14 @@ import errno
 import os
 import runpy
 
+import numpy as np
 import pytest
 from numba.core import caching
 
 from foundation.folders import private_folder, stand_in_for_home
 from foundation.progress import compilation
+from rig.storage import compact
+from rig.storage.writer import image_compactor
 
 
 @pytest.fixture
@@ -60,3 +63,12 @@ def test_a_private_folder_stands_in_for_a_read_only_home(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_: False)
     stand_in_for_home()
     assert os.environ["XDG_CACHE_HOME"] == str(private_folder() / ".cache")
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16])
+def test_a_recorder_that_has_warmed_up_needs_no_further_loop(kind):
+    compactor, signatures = image_compactor("compact"), list(compact._compact.signatures)
+    frame = np.ones((20, 36), kind)
+    for pixels in (frame, frame[:, 2:-2], np.frombuffer(frame.tobytes(), kind).reshape(20, 36)):
+        compactor(pixels, False)
+    assert compact._compact.signatures == signatures

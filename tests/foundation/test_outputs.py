@@ -21,8 +21,11 @@ def test_ctrl_c_between_the_renames_keeps_the_old_output(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == [out] and out.read_text() == "old"
 
 
-@pytest.mark.parametrize("named", [False, True])
-def test_a_full_disk_names_the_output(tmp_path, named):
+@pytest.mark.parametrize("way", ["named", "unnamed", "numpy"])
+def test_a_full_disk_names_the_output(tmp_path, way):
     with pytest.raises(OSError) as caught, new_file(tmp_path / "out") as draft:
-        raise OSError(errno.ENOSPC, "No space left on device", draft if named else None)
+        if way == "numpy":
+            raise OSError("4480 requested and 2016 written")
+        raise OSError(errno.ENOSPC, "No space left on device", draft if way == "named" else None)
+    assert caught.value.errno == errno.ENOSPC
     assert caught.value.filename == str(tmp_path / "out") and not any(tmp_path.iterdir())

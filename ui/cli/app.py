@@ -28,7 +28,7 @@ from ui.cli.commands import (
     verify,
 )
 from ui.cli.help import use_plain_help
-from ui.cli.running import run
+from ui.cli.running import run_as_process
 
 # Plain help spares importing rich, which would double the time to answer.
 app = typer.Typer(
@@ -75,4 +75,4 @@ use_plain_help(app)
 
 def main() -> NoReturn:
     """Run the command in `sys.argv`, and exit with its status."""
-    run(app)
+    run_as_process(app)

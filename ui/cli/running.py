@@ -1,5 +1,6 @@
 """Running a command to its end: every way out is a sentence and an exit status."""
 
+import atexit
 import errno
 import io
 import json
@@ -8,6 +9,7 @@ import signal
 import sys
 import tempfile
 import traceback
+import warnings
 from contextlib import suppress
 from typing import NoReturn
 
@@ -21,10 +23,30 @@ from ui.cli.console import say
 FIRST_RUN = "Note: Compiling for this processor, which takes some seconds. Later runs start at once."
 
 
+def run_as_process(app: typer.Typer) -> NoReturn:
+    """Without Python's taking every module apart at the end, which lasts longer than a small job."""
+    statuses: list[int] = []
+
+    @atexit.register  # first, so that it runs after threads have ended and every library has cleaned up
+    def leave() -> None:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, ValueError):
+                stream.flush()
+        if statuses:
+            os._exit(statuses[0])
+
+    try:
+        run(app)
+    except SystemExit as end:
+        statuses.append(int(end.code or 0))
+        raise
+
+
 def run(app: typer.Typer) -> NoReturn:
     _prepare_streams()
     stand_in_for_home()
     compilation.on_first = lambda: say(FIRST_RUN, err=True)
+    warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}", err=True)
     signals = _interrupt_on_signals()
     try:
         status = app(prog_name="stereorig", standalone_mode=False)

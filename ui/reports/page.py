@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
@@ -9,6 +10,8 @@ from matplotlib.figure import Figure
 _TEMPLATES = Environment(
     loader=PackageLoader("ui.reports", ""), autoescape=True, undefined=StrictUndefined, trim_blocks=True
 )
+# A name in a script that the plots' font lacks is drawn as boxes. The page's own text shows it.
+warnings.filterwarnings("ignore", "Glyph .* missing from font")
 
 
 def render(template: str, **values: object) -> str:

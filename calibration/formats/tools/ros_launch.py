@@ -2,8 +2,6 @@
 
 from xml.etree import ElementTree
 
-from scipy.spatial.transform import Rotation
-
 from calibration.calibration import Calibration
 from foundation.names import ros_frames
 
@@ -13,6 +11,8 @@ _ARGUMENTS = "x", "y", "z", "qx", "qy", "qz", "qw"
 
 def launch_text(calibration: Calibration) -> str:
     """For ROS 2. Every sensor hangs from the first camera, whose frame is its optical one."""
+    from scipy.spatial.transform import Rotation  # a quarter of a second, which no reader should pay
+
     frames, root = ros_frames(calibration.sensors), next(iter(calibration.cameras))
     launch = ElementTree.Element("launch")
     for name in (each for each in calibration.sensors if each not in (root, *calibration.unplaced)):

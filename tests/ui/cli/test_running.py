@@ -7,11 +7,13 @@ import re
 import signal
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
 import typer
 
+import stereorig
 from foundation.outputs import new_folder
 from foundation.progress import compilation
 from tests.conftest import ROOT
@@ -54,10 +56,21 @@ def test_a_signal_leaves_nothing_behind(status_of, tmp_path, capsys, number, dis
     assert not any(tmp_path.iterdir()) and not capsys.readouterr().err
 
 
+def test_ctrl_c_while_the_command_loads(monkeypatch):
+    monkeypatch.setattr(stereorig, "import_module", lambda _: signal.default_int_handler(signal.SIGINT, None))
+    with pytest.raises(SystemExit, match="130"):
+        stereorig.main()
+
+
 def test_a_fault_is_a_sentence_and_a_file(status_of, capsys):
     assert status_of(lambda: 1 / 0) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert "ZeroDivisionError" in line and "1 / 0" in Path(re.search(r"with (.*)\.$", line)[1]).read_text()
+
+
+def test_a_warning_is_a_note_without_our_source(status_of, capsys):
+    assert not status_of(lambda: warnings.warn("Image 3 is damaged.", stacklevel=1))
+    assert capsys.readouterr().err == "Note: Image 3 is damaged.\n"
 
 
 def test_a_usage_error_is_json_too_and_plain(cli):
