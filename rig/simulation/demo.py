@@ -18,7 +18,7 @@ from rig.simulation.world.mounts import BOARD_SPEC
 from rig.sources.opening import open_recording
 
 WIDTH_PX = 960
-BOARD_S, DRIVE_S = 3.0, 2.0
+BOARD_S, DRIVE_S = 1.6, 2.0
 
 
 @dataclass(frozen=True)
