@@ -57,10 +57,10 @@ class Info:
         """What verifying has shown, if it found no damage."""
         if (journal := self.recording.journal) is None:
             return "Verified: every image and scan can be read."
-        count, size_gb = len(journal.segments), sum(path.stat().st_size for path in journal.segments) / 1e9
+        count, size_mb = len(journal.segments), sum(path.stat().st_size for path in journal.segments) / 1e6
         segments = "1 segment" if count == 1 else f"{count:,} segments"
         whole = "the recording is whole" if self.recording.paths[0].is_dir() else "this file is whole"
-        return f"Verified: {whole} ({segments}, {size_gb:,.2f} GB), and every checksum holds."
+        return f"Verified: {whole} ({segments}, {size_mb:,.1f} MB), and every checksum holds."
 
     @property
     def summary(self) -> dict[str, Any]:

@@ -42,6 +42,11 @@ def repair_recording(path: Path | str, progress: Progress = no_progress) -> Repa
         for done, file in enumerate(paths):
             progress("Checking segments", done, len(paths))
             broken += [] if is_intact(file) else [file]
+        if broken and not os.access(folder, os.W_OK):
+            raise InputError(
+                f"{folder} cannot be written, and it is repaired in place. Repair a copy, or use it as it "
+                "is: only other tools need the repair."
+            )
         segments = read_segments(paths, distrusted=broken)
         if not segments:
             raise Refusal(f"{path} was cut off before anything was recorded, so there is nothing to repair.")

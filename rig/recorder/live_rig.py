@@ -12,6 +12,7 @@ from typing import Any, Self
 from calibration.calibration import Calibration
 from calibration.files import calibration_to_json, load_calibration
 from drivers.oxts.layout import FALLING_EDGE_CHANNEL, RISING_EDGE_CHANNEL
+from drivers.velodyne.packets import PACKET_BYTES
 from foundation.timescales import MILLISECOND, SECOND
 from rig.mcap.bag_metadata import BagFile
 from rig.recorder.clock_watch import ClockWatch
@@ -104,7 +105,7 @@ class LiveRig:
     @property
     def bytes_per_s(self) -> float:
         """Before compression."""
-        packets = sum(1206 * SECOND / lidar.entry.period_ns for lidar in self.lidars if lidar.entry)
+        packets = sum(PACKET_BYTES * SECOND / lidar.entry.period_ns for lidar in self.lidars if lidar.entry)
         return self.intake.set_bytes * self.rig.trigger.rate_hz + min(packets, 25e6) + 10_000
 
     def __enter__(self) -> Self:

@@ -124,6 +124,8 @@ def _about_line(text: str, error: Exception) -> str:
     line = text.split("\n")[error.lineno - 1].partition("#")[0].strip()
     if "\\" in line:
         advice = "Write a path with /, not with backslashes."
+    elif not line.isascii():
+        advice = "Type it again: it may hold a curly quote or a no-break space from a pasted page."
     elif "=" in line and "overwrite" not in error.msg:
         advice = (
             'Text and serials go in straight quotes, as in "0815". Write 1.5, not 1,5, and true, not True.'

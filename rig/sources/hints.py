@@ -44,6 +44,14 @@ def about_folder(folder: Path, names: Sequence[str], drives: Sequence[Path]) -> 
         return f"{folder} holds {len(drives)} KITTI drives: {listing}. Open one, such as {drives[0]}."
     if not names:
         return f"{folder} is an empty folder. {_SOURCES}"
+    if {"dataset.json", "balanced"} & set(names):
+        return (
+            f"{folder} is a labelled dataset, which `stereorig predict`, `evaluate` and `label export` take. "
+            "Name the recording that it was made from."
+        )
+    if inner := sorted(path.parent for path in folder.glob("*/segment_00000.mcap")):
+        listing = _listed([path.name for path in inner])
+        return f"{folder} is a folder of recordings: {listing}. Open one, such as {inner[0]}."
     for depth in ("*", "*/*"):
         for path in sorted(folder.glob(depth)):
             if path.suffix.lower() in IMAGE_SUFFIXES + CLOUD_SUFFIXES and not path.name.startswith("."):

@@ -5,14 +5,12 @@ Only standard message types are read, so their definitions need not be in the ba
 """
 
 import re
-import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from compression import zstd
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
-
-import zstandard
 
 from foundation.errors import InputError
 from rig.mcap.bag_metadata import METADATA_FILE, listed_files
@@ -83,12 +81,14 @@ class Bag:
             data = self._containers[place.file].fetch(place.extent)
             if not _is_packed(channel, data):
                 return data
-            if zstandard.frame_content_size(data) > LARGEST_MESSAGE_BYTES:
-                raise Damage("has a message of over 1 GB")
-            return zstandard.decompress(data, LARGEST_MESSAGE_BYTES)
+            unpacker = zstd.ZstdDecompressor()  # which reserves only what it fills, whatever a header claims
+            message = unpacker.decompress(data, LARGEST_MESSAGE_BYTES)
+            if not unpacker.eof:
+                raise Damage("has a message that is cut off, or is over 1 GB")
+            return message
         except Damage as damage:
             problem = str(damage)
-        except zstandard.ZstdError:
+        except zstd.ZstdError:
             problem = "is damaged"
         except OSError, EOFError:
             problem = "has been moved or cut since it was opened"
@@ -133,9 +133,11 @@ class Bag:
         """A file compressed as a whole cannot be read in the middle."""
         copy = Path(self._open.enter_context(TemporaryDirectory(prefix="stereorig-bag-")), file.stem)
         try:
-            with zstandard.open(file, "rb") as source, copy.open("wb") as target:
-                shutil.copyfileobj(source, target)
-        except (zstandard.ZstdError, OSError) as error:
+            # Of a file that is cut off, the container's reader then says so.
+            with zstd.open(file) as source, copy.open("wb") as target, suppress(EOFError):
+                while block := source.read1(1 << 20):
+                    target.write(block)
+        except (zstd.ZstdError, OSError) as error:
             raise InputError(
                 f"{file} cannot be unpacked into {copy.parent.parent} ({error}). Unpack it with `zstd -d`."
             ) from None

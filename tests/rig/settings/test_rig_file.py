@@ -38,6 +38,7 @@ def test_init_and_the_examples_give_the_real_rigs(tmp_path, cli, kind, cameras):
         ("rate_hz = 10", "rate_hz = 10,5", "not valid TOML.*line 9"),
         ('"00000001"', "00000001", "It reads: serial = 00000001 .*in straight quotes"),
         ('"/dev/ttyUSB0"', r'"C:\Users"', "not with backslashes"),
+        ("version = 1", "version =\xa01", "no-break space"),
         ("[sensors.right]", "[sensors.left]", "may appear once"),
         ("rate_hz = 10", "rate_hz = nan", "`rate_hz` = nan cannot be used"),
         ('"00000002"', '"00000001"', "two cameras have the serial 00000001"),

@@ -309,3 +309,15 @@ def test_copy_goes_into_a_folder_that_exists_and_harms_nothing_there(copy, cli, 
     spoil(copy / "segment_00001.mcap", 20_000)
     assert not cli("copy", copy, tmp_path / "usb", "--overwrite", "--json", status=1).json["verified"]
     assert {path.name for path in (tmp_path / "usb").iterdir()} == {"other.txt", copy.name}
+
+
+def test_a_read_only_recording_and_a_folder_of_recordings_get_advice(copy, monkeypatch):
+    with pytest.raises(stereorig.InputError, match="folder of recordings: Straße 7"):
+        stereorig.open_recording(copy.parent)
+    (copy.parent / "dataset.json").touch()
+    with pytest.raises(stereorig.InputError, match="is a labelled dataset"):
+        stereorig.open_recording(copy.parent)
+    spoil(copy / "segment_00001.mcap", 20_000)
+    monkeypatch.setattr(os, "access", lambda path, mode: False)  # as root may write anywhere
+    with pytest.raises(stereorig.InputError, match="Repair a copy"):
+        stereorig.repair_recording(copy)

@@ -123,9 +123,13 @@ def stored_at(span: Span, start: int, size: int, head_bytes: int) -> tuple[Exten
 
 
 def _reader(file: BinaryIO) -> Read:
+    end = file.seek(0, 2)
+
     def read(start: int, size: int) -> bytes:
         if size > LARGEST_MESSAGE_BYTES:
             raise Damage("is damaged")
+        if start + size > end:  # `read` would first reserve all that is asked for
+            raise EOFError
         file.seek(start)
         if len(data := file.read(size)) < size:
             raise EOFError
@@ -138,13 +142,15 @@ class _Unpacking:
     """A compressed chunk, unpacked as far as it is read. Its checksum is tested on reaching the end."""
 
     def __init__(self, file: BinaryIO, chunk: Chunk) -> None:
+        unread = f"has a {chunk.compression[:20]!r} chunk of {chunk.size:,} bytes, which is not read,"
         if chunk.compression not in _UNPACKERS or chunk.size > LARGEST_MESSAGE_BYTES:
-            raise Damage(
-                f"has a {chunk.compression[:20]!r} chunk of {chunk.size:,} bytes, which is not read,"
-            )
+            raise Damage(unread)
+        try:
+            self._content = np.empty(chunk.size, np.uint8).data
+        except MemoryError:
+            raise Damage(f"{unread} for lack of memory,") from None
         file.seek(chunk.start)
         self._stream = _UNPACKERS[chunk.compression](file)
-        self._content = np.empty(chunk.size, np.uint8).data
         self._crc = chunk.crc
         self._filled = 0
 

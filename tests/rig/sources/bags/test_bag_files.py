@@ -1,7 +1,10 @@
+import resource
 import shutil
 import struct
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -271,3 +274,23 @@ def test_a_spoilt_bag_opens_or_gets_a_sentence(files, tmp_path_factory, seed):
                 _ = dict(frame.images), frame.scan, frame.pose
     except InputError as error:
         assert name in str(error)
+
+
+@pytest.mark.parametrize("form", ["bag", "mcap", "mcap-storage", "mcap-message"])
+def test_no_false_size_reserves_memory(tmp_path, form):
+    bag = Messages(ros1=form == "bag")
+    bag.image("/left/image_raw", START_NS, picture(0, 0)[:2, :2].copy())
+    path = bag.write(tmp_path, form)
+    path = path if bag.ros1 else path / "drive.mcap"
+    whole = path.read_bytes()
+    open_recording(path).close()
+    limits = resource.getrlimit(resource.RLIMIT_AS)
+    in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (in_use + (500 << 20), limits[1]))
+    try:
+        for at in [at for at in range(len(whole)) if whole[at] and whole[at + 2 : at + 4] == bytes(2)][:120]:
+            path.write_bytes(whole[:at] + (1000 << 20).to_bytes(4, "little") + whole[at + 4 :])
+            with suppress(InputError), open_recording(path) as recording:
+                [frame.images.items() for frame in recording]
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, limits)
