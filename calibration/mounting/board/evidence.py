@@ -30,6 +30,7 @@ _CENTRED_M = 0.005  # most prints are in the middle of their plates
 _TIMES_USUAL = 4.0  # a pose that disagrees by this many times the median is dropped
 _HARMLESS_M = 0.004
 _MOST_DISAGREEMENT_M = 0.05
+_BLURS = 0.25, 0.5, 1.0, 2.0, 8.0
 _ROUGHLY = 1.0  # a fall in chi-square
 
 
@@ -50,6 +51,9 @@ class BoardEvidence:
     squares: Mapping[int, Marks] = field(default_factory=dict)
     rejected: Mapping[int, str] = field(default_factory=dict)  # with the reason
     least_noises_m: Mapping[str, float] = field(default_factory=dict)  # by kind
+    mark_noises: Mapping[str, Mapping[int, Floats]] = field(
+        default_factory=dict
+    )  # by kind and view; else alike
     range_bias_m: float = 0.03  # how large it is believed to be
     off_centre_m: float = _CENTRED_M  # the same, of the print on its plate
 
@@ -72,6 +76,8 @@ class BoardEvidence:
             ("edges", plate_block, self.edges),
             ("squares", spread_block, self.squares),
         ):
+            if noises := self.mark_noises.get(kind):
+                marks = {view: each.over(noises[view]) for view, each in marks.items()}
             if marks:
                 kinds[kind] = BoardLines(self.lidar, block(self.lidar), marks, self.sheet)
         for kind, each in kinds.items():
@@ -128,6 +134,24 @@ def gather(
         else:
             break
     return evidence
+
+
+def sharpened(evidence: BoardEvidence) -> BoardEvidence:
+    """With each mark counting by how well it places its line, under the blur that makes the misses likeliest."""
+    T_board_lidar, kinds = invert(evidence.unknowns.views) @ evidence.T_rig_lidar, evidence.by_kind()
+
+    def likeliest(marks: Mapping[int, Marks], lines: Observations) -> dict[int, Floats]:
+        misses = np.abs(lines.misses(evidence.unknowns)[0][lines.seen])
+        tried = [
+            {view: each.noises(T_board_lidar[view], blur) for view, each in marks.items()} for blur in _BLURS
+        ]
+        noises = np.array([np.concatenate(list(each.values())) for each in tried])
+        return tried[np.argmin(np.mean(misses / noises, axis=1) * np.exp(np.log(noises).mean(axis=1)))]
+
+    marked = {"edges": evidence.edges, "squares": evidence.squares}
+    noises = {kind: likeliest(marks, kinds[kind]) for kind, marks in marked.items() if marks}
+    weighed = replace(evidence, mark_noises=noises).solved(_ROUGHLY)
+    return _reweighed(weighed, disagreements_m(weighed))
 
 
 def disagreements_m(evidence: BoardEvidence) -> dict[str, dict[int, float]]:

@@ -8,7 +8,7 @@ from scipy.special import fdtri
 from calibration.geometry import invert, steps_of
 from calibration.least_squares.problem import POSE, Unknowns
 from calibration.least_squares.solver import solve
-from calibration.mounting.board.evidence import BoardEvidence, disagreements_m
+from calibration.mounting.board.evidence import BoardEvidence, disagreements_m, sharpened
 from calibration.mounting.board.residuals import range_bias_block
 from calibration.mounting.result import SIGMAS_95, SolvedSensor
 from calibration.solving.adjustment import Adjusted
@@ -45,14 +45,14 @@ class Placement:
 def place(evidence: BoardEvidence) -> Placement:
     """Where the evidence has two readings, the plainer is taken, and the intervals reach the other."""
     place_, bias = place_block(evidence.lidar), range_bias_block(evidence.lidar)
-    fit = evidence.fit()
+    fit = (evidence := sharpened(evidence)).fit()
     sharp = chosen = replace(evidence, unknowns=fit.unknowns)
     bias_m, bias_std_m = float(fit.unknowns.shared[bias][0]), float(np.sqrt(fit.covariance(bias)[0, 0]))
     contradicted = _ranges_contradict(sharp)
     if contradicted:
         # No rigid transform suits both, so a millimetre counts the same in any direction, for every point.
         noise_m = 1.48 * float(np.median(np.abs(fit.misses[len(evidence.seen.sightings)])))
-        chosen = replace(chosen, least_noises_m=dict.fromkeys(chosen.by_kind(), noise_m))
+        chosen = replace(chosen, mark_noises={}, least_noises_m=dict.fromkeys(chosen.by_kind(), noise_m))
     # A bias is much like a shift towards the boards. Nothing corrects the ranges later, so a doubtful one
     # does less harm in the shift.
     if contradicted or (bias_std_m > _SHARP_BIAS_M and abs(bias_m) < _CLEAR_BIAS * bias_std_m):

@@ -1,6 +1,7 @@
 """How far the scans lie from the boards that the cameras see: before, after, and for poses left out."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -67,7 +68,7 @@ def _misses_m(evidence: BoardEvidence, found: Unknowns) -> dict[str, dict[int, F
             int(view): row[seen]
             for view, row, seen in zip(each.views, each.misses(at)[0], each.seen, strict=True)
         }
-        for kind, each in evidence.by_kind().items()
+        for kind, each in replace(evidence, mark_noises={}).by_kind().items()
     }
     misses["plane"] = {
         view: transform_points(T_board_lidar[view], rays.points - bias_m * rays.directions)[:, 2]

@@ -41,7 +41,7 @@ class DepthMatches(RowMatches):
     swings: Floats  # (N, 3): and each normal
     wobble: Floats  # (N,): the standard deviation of each normal, in radians
     disparity_sigmas: Floats  # (N,): `sigmas` as disparities, in radians
-    columns: Floats  # (N,): from -1 to 1 across the working image
+    places: Floats  # (N, 2): from -1 to 1 across and down the working image
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,9 @@ from calibration.mounting.scene.matches import Matches
 from calibration.solving.residuals.corners import place_block
 from foundation.arrays import Floats
 
-_BOW_TERMS, _BOW_RAD = 4, np.radians(0.024)
+# Degrees across and down: every term that a lens's first coefficients give, and a quartic along the long side.
+_BOW_TERMS = [(across, down) for across in range(4) for down in range(4 - across) if across + down] + [(4, 0)]
+_BOW_RAD = np.radians(0.024)
 _SWELLING_RAD = np.radians(0.1)
 
 
@@ -122,13 +124,16 @@ class DepthAgreement(SceneObservations):
     """The point that two rays give lies on the LiDAR's plane. Its sensors are a pair and a LiDAR.
 
     The miss is the distance from the plane over the range, which is linear in disparity and finite at infinity.
-    Real lenses leave a bow of some tenths of a pixel in the disparities, which would pass for a shift of the LiDAR.
+    Real lenses leave a bow of some tenths of a pixel in the disparities, which would pass for a shift of the LiDAR,
+    and on the road for a roll.
     """
 
     def __init__(self, held: Calibration, sensors: tuple[str, ...], found: Mapping[int, Matches]) -> None:
-        self.nuisances = (NearZero(("bow", *sensors[:2]), np.full(_BOW_TERMS, _BOW_RAD)),)
+        self.nuisances = (NearZero(("bow", *sensors[:2]), np.full(len(_BOW_TERMS), _BOW_RAD)),)
         super().__init__(held, sensors, found)
-        terms = np.moveaxis(legvander(self.values["columns"], _BOW_TERMS), -1, 0)[1:]
+        # Each term averages zero along the middle row, where far things are, so the pair's yaw keeps its meaning.
+        across, down = legvander(self.values["places"][0], 4), self.values["places"][1]
+        terms = np.array([across[..., i] * down**j for i, j in _BOW_TERMS])
         self._bows = terms * self.values["sigmas"] / self.values["disparity_sigmas"]
 
     def misses(self, at: Unknowns) -> Floats:

@@ -28,6 +28,23 @@ class Marks:
     offsets_m: Floats  # from the print's middle
     terms: Floats  # (N, K)
 
+    def noises(self, T_board_lidar: Floats, blur: float) -> Floats:
+        """Each mark's noise against a usual one's.
+
+        A mark lies anywhere between two returns, which matters little where its scan line runs along the board's
+        line. `blur` is what the beam adds in every direction, as a share of that error.
+        """
+        directions = self.rays.directions @ T_board_lidar[:3, :3].T
+        sweeps = np.cross(T_board_lidar[:3, 2], directions)
+        along = (sweeps - directions * sweeps[:, 2:] / directions[:, 2:])[:, :2]
+        return np.hypot(np.sum(along * self.normals, axis=1), blur) / np.sqrt(0.5 + blur**2)
+
+    def over(self, noises: Floats) -> Marks:
+        """With each miss divided by its noise."""
+        return Marks(
+            self.rays, self.normals / noises[:, None], self.offsets_m / noises, self.terms / noises[:, None]
+        )
+
 
 class ScanLines:
     """The rays on one plate, each with its neighbours along its scan line."""

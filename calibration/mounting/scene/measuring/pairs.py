@@ -130,7 +130,7 @@ class MeasuredPair:
             swings,
             at.surfaces.wobble[kept],
             px / working.focal_px,
-            2 * pixels[:, 0] / working.size_px[0] - 1,
+            2 * pixels / working.size_px - 1,
         )
 
     def samples(self, look: Look, count: int) -> tuple[Floats, Floats]:

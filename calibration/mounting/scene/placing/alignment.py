@@ -170,5 +170,5 @@ class _Cloud:
             0 * velocities,
             surfaces.wobble,
             sigmas,
-            0 * sigmas,
+            np.zeros((len(sigmas), 2)),
         )

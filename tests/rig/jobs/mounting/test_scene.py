@@ -126,9 +126,11 @@ def test_what_is_missing_is_named(street):
 )
 def test_derivatives_are_those_of_the_misses(street, kind, matches, sensors):
     random, truth = np.random.default_rng(0), street.calibration
-    scalars = {"sigmas", "wobble", "disparity_sigmas", "columns"}
+    scalars = {"sigmas", "wobble", "disparity_sigmas"}
     values = {
-        name: random.uniform(0.5, 1, 9) if name in scalars else random.normal(size=(9, 3))
+        name: random.uniform(0.5, 1, 9)
+        if name in scalars
+        else random.normal(size=(9, 3 - (name == "places")))
         for name in matches.__dataclass_fields__
     }
     for ray in {"first", "second"} & values.keys():
