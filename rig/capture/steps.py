@@ -10,7 +10,14 @@ from foundation.errors import DeviceError, InputError, Refusal
 from foundation.progress import Progress, no_progress
 from foundation.timescales import MILLISECOND
 from rig.capture.album import Album, Earlier
-from rig.capture.judging.review import Review, is_still, review_movement, review_passive, review_textured
+from rig.capture.judging.review import (
+    Review,
+    is_still,
+    review_movement,
+    review_passive,
+    review_pose,
+    review_textured,
+)
 from rig.capture.projecting import PATIENCE_NS, Projecting
 from rig.capture.stills import Still, Viewfinder
 from rig.recorder.checks.findings import Finding, failure
@@ -241,7 +248,7 @@ class Capture:
             before = projecting.white(names[0])
             taken = [shot for name in names for shot in self._codes_of(name, pose, progress)]
             after = projecting.white(names[0])
-        review = review_passive({f"pose {pose}": after})
+        review = review_pose(pose + 1, after)
         review += review_movement(
             [before], [after], "during the codes", "The pose is left out. Steady the board.", True
         )

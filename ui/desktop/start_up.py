@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from foundation.errors import InputError
+from foundation.installation import install_command
 
 HEADLESS = "Without a window, use `stereorig record RIG.toml OUT`; `stereorig --help` lists the rest."
 PACKAGES = (
@@ -54,6 +55,8 @@ def run_window(source: Sequence[str]) -> NoReturn:
 
 
 def check_display(otherwise: str) -> None:
+    if not (spec := find_spec("PyQt5")):
+        raise InputError(f"Windows need PyQt5. Run `{install_command('PyQt5==5.15.11')}`. {otherwise}")
     if sys.platform != "linux":
         return
     platform = os.environ.get("QT_QPA_PLATFORM", "").partition(":")[0]
@@ -61,8 +64,7 @@ def check_display(otherwise: str) -> None:
         if not os.environ.get("WAYLAND_DISPLAY"):
             raise InputError(f"There is no display to open a window on. {otherwise}")
         os.environ["QT_QPA_PLATFORM"] = platform = "wayland"
-    spec = find_spec("PyQt5")
-    qt = Path(spec.origin or "").parent / "Qt5" if spec else Path()
+    qt = Path(spec.origin or "").parent / "Qt5"
     libraries = ["lib/libQt5Gui.so.5", *["plugins/platforms/libqxcb.so"] * (platform in ("", "xcb"))]
     try:
         for library in filter(Path.exists, (qt / name for name in libraries)):

@@ -54,6 +54,12 @@ def review_passive(shots: Mapping[str, Still]) -> Review:
     return review
 
 
+def review_pose(number: int, white: Still) -> Review:
+    """Only the board need be lit, so darkness is no fault."""
+    nothing = {camera: np.zeros(image.thumbnail.shape, bool) for camera, image in white.images.items()}
+    return _exposure(f"pose {number}", white, nothing, "", "")
+
+
 def review_textured(textured: Still, white: Still, black: Still) -> Review:
     unlit = {
         camera: (image.thumbnail - black.images[camera].thumbnail < LEAST_LIGHT) & (image.thumbnail < 0.9)

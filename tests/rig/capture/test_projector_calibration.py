@@ -82,7 +82,9 @@ def test_a_simulated_projector_is_found_and_the_cameras_are_kept(tmp_path):
     lab = make_lab({"left": (400, 300), "right": (400, 300)}, projector_sizes(rig))
     stereorig.save_calibration(lab.calibration, tmp_path / "cameras.json")
     with stereorig.open_capture(rig, out, "codes") as capture:
-        assert all(capture.shoot_codes().passed for _ in range(4)) and capture.poses == 4
+        findings = [each for _ in range(4) for each in capture.shoot_codes().findings]
+        assert all(each.level != "failure" and "black" not in each.text for each in findings)
+        assert capture.poses == 4 and "pose 1" in findings[0].text
     options = "--board", BOARD_SPEC, "--calibration", tmp_path / "cameras.json", "-o", tmp_path / "all.json"
     assert "p1: 256 x 160" in command("calibrate", "projector", out, *options)
     found, true = stereorig.load_calibration(tmp_path / "all.json"), lab.projectors["p1"]

@@ -94,7 +94,9 @@ class ResultPanel(QWidget):
                 if frame in refused
                 else "left out"
             )
-            item = QListWidgetItem(f"{'pose' if self._whites else 'frame'} {frame}:  {fate}", self.frames)
+            item = QListWidgetItem(
+                f"pose {frame + 1}:  {fate}" if self._whites else f"frame {frame}:  {fate}", self.frames
+            )
             item.setData(_FRAME, str(frame))  # a frame's number may be too large for Qt
             if not self._whites:
                 item.setCheckState(

@@ -211,7 +211,11 @@ class CapturePage(QWidget):
 
     def _discard(self) -> None:
         name = self.lighting.currentText()
-        self._run("Dropping", lambda capture, _: capture.discard_passive(name))
+        final = self.sitting and self.sitting.state.painted
+        if not final or self._shell.ask(
+            f"Drop '{name}'?", "The scene is painted, so it cannot be taken again.", "Drop"
+        ):
+            self._run("Dropping", lambda capture, _: capture.discard_passive(name))
 
     def _expose(self) -> None:
         if self.sitting and (time_us := self.exposure.value()) != round(self.sitting.state.exposure_us):

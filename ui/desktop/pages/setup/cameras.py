@@ -73,10 +73,6 @@ class CameraCards(QWidget):
             for key, value in sorted(values.items(), key=lambda item: item[1] is not None):
                 draft.set("sensors", name, key, value=value)
 
-    @property
-    def transports(self) -> set[str]:
-        return {self._cameras[serial].transport for serial in self._chosen()}
-
     def _chosen(self) -> dict[str, str]:
         texts = {serial: box.currentText().strip() for serial, box in self.roles.items()}
         return {serial: text for serial, text in texts.items() if text not in ("", UNUSED)}

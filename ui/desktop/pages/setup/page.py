@@ -44,7 +44,7 @@ LINKS = NO_IMU, SERIAL, ETHERNET = "None", "Serial port", "Ethernet"
 class SetupPage(QWidget):
     def __init__(self, shell: Shell, go_live: Callable[[Path], object]) -> None:
         super().__init__()
-        self._shell, self._go_live = shell, go_live
+        self._shell = shell
         self.path: Path | None = None
         self._text = ""
         self._place, self.cameras = ElidedLabel(role="faint"), CameraCards()
