@@ -16,7 +16,9 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from foundation.errors import InputError
 from tests.conftest import ROOT
+from ui.desktop.start_up import run_window
 
 PACKAGES = "foundation", "drivers", "calibration", "rig", "labeling", "ui"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -98,3 +100,9 @@ def test_the_dependencies_are_what_is_imported(imported):
         "pyqt5-sip",
     }  # by the libraries that they serve
     assert required <= imported <= required | names(extras["train"] + extras["cluster"]) | brought
+
+
+def test_without_qt_the_window_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "PyQt5", None)
+    with pytest.raises(InputError, match="pip install PyQt5"):
+        run_window([])

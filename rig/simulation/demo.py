@@ -17,7 +17,7 @@ from rig.simulation.simulate import simulate_recording
 from rig.simulation.world.mounts import BOARD_SPEC
 from rig.sources.opening import open_recording
 
-WIDTH_PX = 960
+WIDTH_PX = 768
 BOARD_S, DRIVE_S = 1.6, 2.0
 
 
