@@ -1,6 +1,7 @@
 """The public Python names of stereorig. Each is imported on first use."""
 
 import sys
+from functools import cache
 from importlib import import_module
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
@@ -101,6 +102,7 @@ def _load(module: str) -> Any:
     return import_module(module)
 
 
+@cache
 def _claim(package: str) -> None:
     """Load our package of this name, though a user's `calibration.py` or `rig` folder comes first on the path."""
     spec = PathFinder.find_spec(package, [str(Path(__file__).parent)])

@@ -24,7 +24,7 @@ PACKAGES = "foundation", "drivers", "calibration", "rig", "labeling", "ui"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 USER_SCRIPT = """
 import sys, stereorig
-for name in stereorig.__all__:
+for name in [*stereorig.__all__, "main"]:
     getattr(stereorig, name)
 stereorig.GuideNetwork()
 

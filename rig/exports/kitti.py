@@ -48,7 +48,7 @@ class _Plan:
 @despite_damage
 def export_kitti(
     recording: Recording,
-    out: Path,
+    out: Path | str,
     frames: str | None = None,
     calibration: Calibration | None = None,
     overwrite: bool = False,
@@ -59,7 +59,7 @@ def export_kitti(
     Readers of the format pair files by their place in a listing, so only whole frame sets are
     written, numbered from 0. `source_frames.txt` gives the number that each had in the source.
     """
-    check_output(out, overwrite, recording.paths)
+    check_output(out := Path(out), overwrite, recording.paths)
     calibration, notes = calibration_for(recording, calibration)
     chosen = np.array(select_frames(recording, frames))
     plan = _plan(recording, chosen, calibration)

@@ -43,14 +43,14 @@ _LATCHED = {
 @despite_damage
 def export_mcap(
     recording: Recording,
-    out: Path,
+    out: Path | str,
     frames: str | None = None,
     calibration: Calibration | None = None,
     overwrite: bool = False,
     progress: Progress = no_progress,
 ) -> ExportResult:
     """Write one file if `out` ends in `.mcap`, or else a ROS 2 bag folder."""
-    check_output(out, overwrite, recording.paths)
+    check_output(out := Path(out), overwrite, recording.paths)
     positions = np.array(select_frames(recording, frames))
     calibration, notes = calibration_for(recording, calibration)
     plan = Plan(recording, calibration, positions, everything=frames is None)

@@ -14,6 +14,7 @@ import typer
 from foundation.progress import Progress, compilation, no_progress
 
 if TYPE_CHECKING:
+    from rig.recorder.checks.findings import Finding
     from rig.recordings.recording import Recording
 
 Source = Annotated[
@@ -50,6 +51,10 @@ def say(text: str, err: bool = False, end: str = "\n") -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # Python flushes again as it exits
         if not err and error.errno not in (errno.EPIPE, errno.EIO):
             raise OSError(error.errno, error.strerror, "Standard output") from None
+
+
+def finding_line(finding: Finding) -> str:
+    return f"{'FAILURE' if finding.level == 'failure' else finding.level:8}{finding.sentence}"
 
 
 def show(as_json: bool, result: Mapping[str, object], lines: Iterable[str]) -> None:

@@ -12,10 +12,9 @@ from rig.capture.judging.review import KEY, Review
 from rig.capture.steps import Capture
 from rig.recorder.checks.findings import Finding
 from rig.settings.sections import check_lighting
-from ui.cli.console import plain, say
+from ui.cli.console import finding_line, plain, say
 
 _UNATTENDED = {"codes": 8, "unlabelled": 1}
-_LABELS = {"ok": "ok", "warning": "warning", "failure": "FAILURE"}
 
 
 class Left(Exception):
@@ -156,7 +155,7 @@ class Guide:
 
     def _tell(self, findings: Sequence[Finding]) -> None:
         for each in findings:
-            self._say(f"{_LABELS[each.level]:8}{each.sentence}")
+            self._say(finding_line(each))
             self.findings.append({"subject": each.subject, "level": each.level, "text": each.text})
 
     def _say(self, text: str) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ui.cli.console import AsJson, Overwrite, progress_bar, say, show
+from ui.cli.console import AsJson, Overwrite, finding_line, progress_bar, say, show
 
 if TYPE_CHECKING:
     from rig.recorder.checks.go_no_go import CheckResult
@@ -91,6 +91,5 @@ def record(
 
 
 def _describe(result: CheckResult, everything: bool) -> list[str]:
-    labels = {"ok": "ok", "warning": "warning", "failure": "FAILURE"}
     findings = [finding for finding in result.findings if everything or finding.level != "ok"]
-    return [*(f"{labels[f.level]:8}{f.sentence}" for f in findings), "Go." if result.go else "No-go."]
+    return [*map(finding_line, findings), "Go." if result.go else "No-go."]
