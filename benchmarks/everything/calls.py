@@ -23,7 +23,6 @@ _AS_COMMANDS = {
     "train": "train",
 }
 WITHOUT_A_ROW = {
-    "main": "the command itself",
     **dict.fromkeys(_ERRORS, "an error"),
     **dict.fromkeys(_RECORDS, "only holds values"),
     **{name: f"all of the command `{command}` but its start" for name, command in _AS_COMMANDS.items()},
@@ -54,6 +53,10 @@ def _colours(given):
 
 def _map(given):
     return sr.read_disparity(given / "disparity.png")
+
+
+def _some_frames(given):
+    return given.pick("3-5", "3-32")
 
 
 def _copy(given, name):
@@ -132,8 +135,16 @@ ROWS = [
     Row("describe_recording()", "log", lambda g: partial(sr.describe_recording, _recording(g))),
     Row("copy_recording()", "drive", lambda g: partial(sr.copy_recording, g / "recording", "out")),
     Row("repair_recording()", "cut", lambda g: partial(sr.repair_recording, _copy(g, "recording"))),
-    Row("export_kitti()", "drive", lambda g: partial(sr.export_kitti, _recording(g), Path("out"))),
-    Row("export_mcap()", "drive", lambda g: partial(sr.export_mcap, _recording(g), Path("out.mcap"))),
+    Row(
+        "export_kitti()",
+        "drive",
+        lambda g: partial(sr.export_kitti, _recording(g), Path("out"), _some_frames(g)),
+    ),
+    Row(
+        "export_mcap()",
+        "drive",
+        lambda g: partial(sr.export_mcap, _recording(g), Path("out.mcap"), _some_frames(g)),
+    ),
     Row("open_capture()", "lab", lambda g: partial(_shoot, g)),
     Row("identify_projectors()", "lab", lambda g: partial(_identify, g), grows=False),
     Row("scene_shots()", "lab", lambda g: partial(sr.scene_shots, _recording(g)), grows=False),
@@ -196,7 +207,11 @@ ROWS = [
     Row("open_dataset()", "testset", lambda g: partial(_read_frames, g), peers.reading_set),
     Row("start_dataset()", "pair", _write_drive),
     Row("write_scene()", "pair", lambda g: partial(sr.write_scene, "out", "cup", _scene(g))),
-    Row("label_drive()", "drive", lambda g: partial(sr.label_drive, _recording(g), "out", verify=False)),
+    Row(
+        "label_drive()",
+        "drive",
+        lambda g: partial(sr.label_drive, _recording(g), "out", frames=_some_frames(g), verify=False),
+    ),
     Row("label_scenes()", "lab", lambda g: partial(sr.label_scenes, _recording(g), "out")),
     Row("apply_edits()", "scenes", lambda g: partial(sr.apply_edits, _copy(g, "dataset"), "still")),
     Row(

@@ -63,7 +63,7 @@ ROWS = [
     Row("label apply-edits", "scenes", "copy-of-dataset"),
     Row("label export", "scenes", "@dataset out"),
     Row("label categories", "testset", "@set --maps @maps --category-ids ours --subset training -o out"),
-    Row("train", "testset", "out --dataset @set --steps 2|20 --batch 2 --crop 224x160"),
+    Row("train", "testset", "out --dataset @set --steps 1|10 --batch 2 --crop 224x160"),
     Row("predict", "testset", "@set out --subset training"),
     Row("evaluate", "testset", "@predictions @set", peers.scoring),
     Row("evaluate --report", "testset", "@predictions @set --report out.html"),

@@ -33,6 +33,8 @@ class Desk:
         QDesktopServices.openUrl = lambda _: True
         self.window.resize(1600, 950)
         self.step(self.window.show)
+        # As for an operator who reads the first page before clicking.
+        self.step(self.window.preload)
 
     def step(self, action: Timed) -> None:
         """Act, and wait until the work that this started is done and painted."""
@@ -69,7 +71,7 @@ class Desk:
         self.step(lambda: self.window.go(then))
         return self.window.replay
 
-    def clicking(self, text: str, answer: str | None = None) -> Timed:
+    def clicking(self, text: str, answer: Path | str | None = None) -> Timed:
         """`answer` is the path to give the dialog that follows."""
         self._answer = Path(answer or "").resolve()
         for button in self.window.pages.currentWidget().findChildren(QAbstractButton):

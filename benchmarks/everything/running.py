@@ -23,15 +23,27 @@ _PATIENCE_S = 900
 def run(rows: Sequence[Row], work: Path, sizes: Sequence[str]) -> Iterator[Result]:
     for _, together in groupby(rows, lambda row: row.on if row in window_actions.ROWS else row.name):
         first = (group := list(together))[0]
-        givens = [Given(work, size, first.on) for size in (sizes if first.on and first.grows else ["small"])]
-        if failure := next(filter(None, map(_make, givens)), ""):
-            yield from (Result(row.name, row.on, ours={"small": Cost(failure=failure)}) for row in group)
+        wanted = dict.fromkeys(size for row in group for size in _sizes_of(row, sizes))
+        givens = [Given(work, size, first.on) for size in wanted]
+        if failures := {each.size: Cost(failure=why) for each in givens if (why := _make(each))}:
+            yield from (Result(row.name, row.on, ours=failures) for row in group)
         elif first in window_actions.ROWS:
-            costs = {given.size: _in_worker("window", group, [given]) for given in givens}
-            for row in group:
-                yield Result(row.name, row.on, ours={size: costs[size][row.name][size] for size in costs})
+            yield from _in_window(group, givens, sizes)
         else:
             yield (_command if first in commands.ROWS else _call)(first, givens)
+
+
+def _sizes_of(row: Row, sizes: Sequence[str]) -> Sequence[str]:
+    return sizes if row.on and row.grows else ["small"]
+
+
+def _in_window(rows: Sequence[Row], givens: Sequence[Given], sizes: Sequence[str]) -> list[Result]:
+    results = {row.name: Result(row.name, row.on) for row in rows}
+    for given in givens:
+        of_size = [row for row in rows if given.size in _sizes_of(row, sizes)]
+        for name, costs in _in_worker("window", of_size, [given]).items():
+            results[name].ours.update(costs)
+    return list(results.values())
 
 
 def _command(row: Row, givens: Sequence[Given]) -> Result:

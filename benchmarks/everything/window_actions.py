@@ -1,6 +1,6 @@
 """The window's actions. Each row's function brings a `Desk` to where the action begins, and gives the action.
 
-Rows on one input share a window, in this order, so that a page's imports count against the first to need it.
+Rows on one input share a window, in this order, so a switch stays on for the rows after it.
 """
 
 import shutil
@@ -133,6 +133,19 @@ def _capturing(text):
     return prepare
 
 
+def _evaluating(text, answer=None):
+    def prepare(desk):
+        desk.step(partial(desk.window.go, "evaluate"))
+        if not desk.window.evaluate.dataset:
+            desk.step(desk.clicking("Dataset…", desk.given / "set"))
+            desk.step(desk.clicking("Add a folder…", desk.given / "predictions"))
+        if text != "Evaluate" and not desk.window.evaluate.result:
+            desk.step(desk.clicking("Evaluate"))
+        return desk.clicking(text, answer)
+
+    return prepare
+
+
 _ACTIONS = {
     "": {
         "New rig": lambda desk: partial(desk.window.new_rig, "vehicle"),
@@ -151,6 +164,8 @@ _ACTIONS = {
         "scrub": _scrub,
         **{text: _in_replay(text) for text in ("Rectified", "LiDAR", "Depth", "Clipping", "Focus")},
         "Play for 1 s": _play,
+        "Check files": _in_replay("Check files"),
+        "Copy": _in_replay("Copy…", "."),
         "Export": _in_replay("Export…", "export"),
         "Mounts page": _go("mounts"),
         "verify": _on_page("mounts", "Run"),
@@ -191,5 +206,17 @@ _ACTIONS = {
         ),
         "Apply": _in_dataset(lambda desk: desk.clicking("Apply")),
     },
+    "testset": {
+        "Evaluate": _evaluating("Evaluate"),
+        "evaluation's Report": _evaluating("Report…", "evaluation.html"),
+        "CSV": _evaluating("CSV…", "scores.csv"),
+        "Predict": _evaluating("Predict…", "predicted"),
+    },
 }
-ROWS = [Row(f"window: {name}", on, job) for on, actions in _ACTIONS.items() for name, job in actions.items()]
+# Their commands have rows at both sizes, and the window only shows their progress.
+_SMALL_ONLY = "Export", "label a drive", "Predict", "Take textured shots"
+ROWS = [
+    Row(f"window: {name}", on, job, grows=name not in _SMALL_ONLY)
+    for on, actions in _ACTIONS.items()
+    for name, job in actions.items()
+]
