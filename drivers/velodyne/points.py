@@ -7,7 +7,8 @@ import velodyne_decoder as vd
 
 from drivers.velodyne.laser_table import check_table
 from drivers.velodyne.models import S2, S3, VLS_128, StreamFormat
-from drivers.velodyne.packets import PACKET_BYTES, fields
+from drivers.velodyne.packets import fields
+from drivers.velodyne.wrapping import wrapped
 from foundation.arrays import Bytes, Floats32, Integers
 from foundation.errors import InputError
 from foundation.timescales import MICROSECOND
@@ -42,16 +43,11 @@ class PointDecoder:
         if self._stream.model.product is not None:
             packets["product"] = self._stream.model.product
             packets["mode"] = _DUAL if self._stream.dual else _STRONGEST
-        data = rows.tobytes()
-        # The decoder converts any payload item by item, and a list a third faster than bytes.
-        wrapped = [
-            vd.VelodynePacket(3601.0, list(data[at : at + PACKET_BYTES]))
-            for at in range(0, len(data), PACKET_BYTES)
-        ]
+        turn = wrapped(rows)
         if self._stream.model is VLS_128:  # its decoder carries the last turn's rate into the next
-            return vd.ScanDecoder(self._config).decode(wrapped)[1]
+            return vd.ScanDecoder(self._config).decode(turn)[1]
         with self._lock:
-            return self._decoder.decode(wrapped)[1]
+            return self._decoder.decode(turn)[1]
 
 
 def count_points(rows: Bytes, stream: StreamFormat) -> int:

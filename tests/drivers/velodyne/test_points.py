@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
+from drivers.velodyne import wrapping
 from drivers.velodyne.laser_table import read_laser_table
 from drivers.velodyne.points import PointDecoder, count_points
 from foundation.errors import InputError
@@ -138,3 +139,11 @@ def test_a_turn_is_decoded_alike_whatever_was_decoded_before(unit, built_table):
     kept = first.copy()
     decoder.decode(rows[12:], true_ns[12:])
     assert np.array_equal(decoder.decode(rows[:8], true_ns[:8]), kept) and np.array_equal(first, kept)
+
+
+@pytest.mark.parametrize("name", ["hdl64e_s1_wall.pcap", "vlp16_gps.pcap"])
+def test_copied_packets_decode_as_constructed_ones_do(decoded, monkeypatch, name):
+    assert wrapping._payload_offset(), "this velodyne-decoder is read the slow way"
+    copied = np.concatenate(decoded(name)[2])
+    monkeypatch.setattr(wrapping, "_payload_offset", lambda: None)
+    assert np.array_equal(copied, np.concatenate(decoded(name)[2]))

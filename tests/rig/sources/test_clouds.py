@@ -206,10 +206,11 @@ def test_point_times_are_found_in_any_unit_and_from_any_origin(name, values, exp
 @pytest.mark.parametrize(
     "labels", [np.arange(16), np.arange(16)[::-1], np.arange(16).reshape(8, 2).T.ravel()]
 )
-def test_ring_zero_is_the_lowest_however_the_source_numbers_them(labels):
-    rings, azimuths = np.mgrid[:16, :6:40j].reshape(2, -1)
+@pytest.mark.parametrize("columns", [40, 900])
+def test_ring_zero_is_the_lowest_however_the_source_numbers_them(labels, columns):
+    rings, azimuths = np.mgrid[:16, : 6 : columns * 1j].reshape(2, -1)
     points = np.column_stack([np.cos(azimuths), np.sin(azimuths), np.tan(np.radians(2 * rings - 15))])
-    organised = table(points, laser_id=labels[rings.astype(int)]).reshape(16, 40)
+    organised = table(points, laser_id=labels[rings.astype(int)]).reshape(16, columns)
     assert np.array_equal(scan_from_fields(organised, 0).rings, rings)
 
 
