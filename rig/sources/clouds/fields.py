@@ -71,9 +71,9 @@ def _rings_from_lowest(labels: Table, points: Floats32) -> NDArray[np.int16]:
     if len(present) < 2 or len(rings) < 8 * len(present):
         return rings
     # A sample tells as much. Its stride is prime, so that it meets every laser of a firing order.
-    few = np.s_[:: 13 if len(rings) > 500 * len(present) else 1]
+    few = slice(None, None, 13 if len(rings) > 500 * len(present) else 1)
     if not (seen := np.bincount(rings[few], minlength=len(counts)))[present].all():
-        few, seen = np.s_[:], counts
+        few, seen = slice(None, None, 1), counts
     elevations = np.arctan2(points[few, 2], np.hypot(points[few, 0], points[few, 1]))
     means = np.bincount(rings[few], elevations) / np.maximum(seen, 1)
     are_cones = np.var(elevations - means[rings[few]]) < 0.1 * np.var(elevations)
