@@ -72,7 +72,7 @@ class Projecting:
     def textured(self, patterns: Mapping[str, Pattern]) -> Still:
         seeds = {name: pattern.number for name, pattern in patterns.items()}
         return self._confirmed(
-            patterns, lambda still: self._check.wrong_textures(still.levels, seeds), "its next texture"
+            patterns, lambda still: self._check.wrong_textures(still.levels, seeds), "the next texture"
         )
 
     def codes(self, name: str) -> Iterator[Still]:
@@ -88,7 +88,7 @@ class Projecting:
                 if judge.complement(first.levels, second.levels, black, black + footprint, coarse):
                     break
             else:
-                raise self._stuck([name], "its next code", second)
+                raise self._stuck([name], "the next code", second)
             yield from (first, second)
         yield self.white(name)
         yield self._await_share(name, footprint, 0, self._show({}))[-1]

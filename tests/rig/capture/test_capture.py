@@ -173,9 +173,9 @@ def test_saturated_and_unlit_regions_are_shown(tmp_path):
     ("kind", "words"),
     [
         ("unplugged", "p2 was unplugged"),
-        ("frozen", "p2 did not show its next texture"),
-        ("wrong-screen", "p2 did not show its next texture"),
-        ("swapped", "p1 and p2 did not show its next texture"),
+        ("frozen", "p2 did not show the next texture"),
+        ("wrong-screen", "p2 did not show the next texture"),
+        ("swapped", "p1 and p2 did not show the next texture"),
     ],
 )
 def test_a_failing_projector_stops_the_capture_which_can_be_resumed(tmp_path, kind, words):
