@@ -73,7 +73,7 @@ def record(window: MainWindow, seconds: float) -> None:
     out = window.link.state.out
     window.live.sidebar.record.click()
     run_until(window.shell.notice.isVisible)
-    print(window.shell.notice.text.text().rpartition(". ")[2])
+    print(window.shell.notice.text.text())
     for gap in stereorig.describe_recording(stereorig.open_recording(out)).gaps:
         print(gap)
     window.close_rig()
