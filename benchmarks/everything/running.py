@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -21,6 +22,9 @@ _PATIENCE_S = 900
 
 
 def run(rows: Sequence[Row], work: Path, sizes: Sequence[str]) -> Iterator[Result]:
+    # Any change to the simulator voids the vehicle's rendered loop. Making it again keeps that out of the rows.
+    for folder in work.glob("*/vehicle"):
+        shutil.rmtree(folder)
     for _, together in groupby(rows, lambda row: row.on if row in window_actions.ROWS else row.name):
         first = (group := list(together))[0]
         wanted = dict.fromkeys(size for row in group for size in _sizes_of(row, sizes))
