@@ -44,6 +44,11 @@ class ImuEvidence:
     given: Calibration  # has the IMU, with the values at which undetermined things are held
     guess: Calibration
     undetermined: Sequence[Undetermined] = ()
+    height_measured: bool = False
+
+    def advice(self, loose: bool = False) -> list[str]:
+        wanting = [each for each in self.undetermined if each.name != "height" or not self.height_measured]
+        return list(advice_on(wanting, loose))
 
     @property
     def view_count(self) -> int:
@@ -115,7 +120,9 @@ def imu_evidence(motions: Motions, start: Calibration, lidar_height_m: float | N
         replace(start, sensors=start.sensors | {motions.imu: each}) for each in (given, guess)
     )
 
-    evidence = ImuEvidence(motions, with_given, with_guess, unturned(motions, lag_s))
+    evidence = ImuEvidence(
+        motions, with_given, with_guess, unturned(motions, lag_s), lidar_height_m is not None
+    )
     fit = evidence.fitted()
     if found := _disagreement(motions, fit.unknowns, with_guess):
         raise Refusal(
@@ -151,7 +158,7 @@ def solve_imu(evidence: ImuEvidence, start: Calibration) -> MountResult:
             f"{turning_deg:.0f}° of turning and swaying.",
             f"Distances by '{motions.lidar}' are {100 * stretch:+.2f} % from those by '{motions.imu}'.",
         ],
-        advice=list(advice_on(held, sensor.exceeds(*_WORTH_IMPROVING))),
+        advice=evidence.advice(sensor.exceeds(*_WORTH_IMPROVING)),
         doubts=list(doubts_of(evidence, fit)),
         details={
             "motions": len(motions),

@@ -8,7 +8,6 @@ import numpy as np
 from calibration.calibration import Calibration
 from calibration.least_squares.problem import POSE
 from calibration.mounting.board.placing import Placement
-from calibration.mounting.imu.observability import advice_on
 from calibration.mounting.imu.solution import ImuEvidence
 from calibration.mounting.joint.kinds import board_part, motion_part, scene_part
 from calibration.mounting.joint.problem import JointProblem
@@ -69,7 +68,7 @@ def solve_jointly(evidence: JointEvidence, progress: Progress = no_progress) -> 
         notes=[*evidence.notes, *notes_on_others(given, solved, sensors)],
         advice=[
             *[HOW_TO_DRIVE] * (sensors[lidar].time_offset_95_s is None),
-            *advice_on(evidence.motion.undetermined if evidence.motion else ()),
+            *(evidence.motion.advice() if evidence.motion else ()),
         ],
         doubts=[*problem.conflicts(), *[_looseness(lidar, sensors[lidar])] * loose],
         details={

@@ -17,8 +17,9 @@ from calibration.mounting.scene.matches import Matches
 from calibration.solving.residuals.corners import place_block
 from foundation.arrays import Floats
 
-# Degrees across and down: every term that a lens's first coefficients give, and a quartic along the long side.
-_BOW_TERMS = [(across, down) for across in range(4) for down in range(4 - across) if across + down] + [(4, 0)]
+# Degrees across and down, to the third order of a lens's distortion. Each term averages zero along every row, since
+# what is alike along a row cannot be told from the pair's yaw and the LiDAR's height.
+_BOW_TERMS = (1, 0), (2, 0), (3, 0), (4, 0), (1, 1), (2, 1), (1, 2)
 _BOW_RAD = np.radians(0.024)
 _SWELLING_RAD = np.radians(0.1)
 
@@ -131,7 +132,6 @@ class DepthAgreement(SceneObservations):
     def __init__(self, held: Calibration, sensors: tuple[str, ...], found: Mapping[int, Matches]) -> None:
         self.nuisances = (NearZero(("bow", *sensors[:2]), np.full(len(_BOW_TERMS), _BOW_RAD)),)
         super().__init__(held, sensors, found)
-        # Each term averages zero along the middle row, where far things are, so the pair's yaw keeps its meaning.
         across, down = legvander(self.values["places"][0], 4), self.values["places"][1]
         terms = np.array([across[..., i] * down**j for i, j in _BOW_TERMS])
         self._bows = terms * self.values["sigmas"] / self.values["disparity_sigmas"]

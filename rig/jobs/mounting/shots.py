@@ -118,7 +118,8 @@ def _shot(
     member = int(recording.table.members[lidar][index])
     neighbours = list(_neighbours(recording.lidars[lidar], member)) if motion else []
     reflectance = scan.intensity / scan.full_intensity
-    return Shot(frame_set.number, images, scan.points, delays_s, reflectance, scan.rings, motion, neighbours)
+    points = np.ascontiguousarray(scan.points)  # a view would keep all eight of the decoder's columns
+    return Shot(frame_set.number, images, points, delays_s, reflectance, scan.rings, motion, neighbours)
 
 
 def _grey(pixels: Pixels, bayer: str | None) -> Pixels:
@@ -132,7 +133,7 @@ def _neighbours(stream: LidarStream, member: int) -> Iterator[tuple[float, Float
             later_s = int(stream.times_ns[other] - stream.times_ns[member]) / SECOND
             with suppress(DamagedItem):
                 if abs(later_s) < _NEIGHBOURLY_S:
-                    yield later_s, stream.read(other).points
+                    yield later_s, np.ascontiguousarray(stream.read(other).points)
 
 
 def _by_navigation(recording: Recording, calibration: Calibration, index: int) -> Motion | None:

@@ -46,7 +46,8 @@ def verify_calibration(
     pairs = pairs_among(given, names)
     used = list(dict.fromkeys(name for pair in pairs for name in pair))
     if unused := [name for name in recording.streams if name not in (*used, lidar, *recording.imus)]:
-        notes.append(f"Not verified: {', '.join(unused)}.")
+        reasons = (name + " (the calibration lacks it)" * (name not in given.sensors) for name in unused)
+        notes.append(f"Not verified: {', '.join(reasons)}.")
     candidates = sets_with(recording, [*pairs[0], *filter(None, [lidar])], frames)
     shots = read_shots(recording, given, used, lidar, candidates, _MOST_SHOTS, progress)
     evidence = gather_evidence(given, shots, pairs, lidar, QUICK, progress)

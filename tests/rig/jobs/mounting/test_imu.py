@@ -130,3 +130,9 @@ def test_a_result_that_is_not_to_be_trusted_is_written_and_exits_with_1(data, tm
         run_mount_job(lambda *_: doubted, [str(drive)], tmp_path / "imu.json", None, None, False, False)
     assert stop.value.exit_code == 1 and "Not to be trusted" in capsys.readouterr().out
     assert not stereorig.load_calibration(tmp_path / "imu.json").evidence["imu"]["sound"]
+
+
+def test_a_height_that_was_given_is_not_asked_for(tmp_path):
+    poses = poses_file(tmp_path, EIGHTS, 20)
+    result = stereorig.calibrate_imu(EIGHTS.recording(range(200)), trajectory=poses, lidar_height_m=0.8)
+    assert held(result) == ["height"] and "--lidar-height" not in " ".join(result.advice)

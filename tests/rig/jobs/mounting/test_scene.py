@@ -110,6 +110,8 @@ def test_what_is_missing_is_named(street):
         stereorig.verify_calibration(replace(street, calibration=None))
     with pytest.raises(InputError, match="has no LiDAR 'lidar'"):
         stereorig.verify_calibration(street, Calibration(street.calibration.cameras), lidar="lidar")
+    cameras_only = stereorig.verify_calibration(street, Calibration(street.calibration.cameras), "5")
+    assert "Not verified: lidar (the calibration lacks it)." in cameras_only.notes
     one_eyed = replace(street, cameras={"left": street.cameras["left"]})
     assert "stereo pair" in stereorig.verify_calibration(one_eyed).sentence
     with pytest.raises(InputError, match="--board"):
