@@ -13,6 +13,7 @@ _MOST_ASYMMETRY = 0.3
 _LEAST_LIKENESS = 0.3
 _ROUGH_BAND_PX = 3.0
 _FINE_REACH_PX = 45.0  # an edge over twice as long is measured in a halved image
+_SMALL_SQUARE_PX = 48.0
 _PASSES = ((2.6, 0.1), (1.3, 0.05))  # the samples' spacing and the step that ends the fit, in pixels
 
 
@@ -49,9 +50,15 @@ def exact_corners(
         maps[good, 0] = pixels[good]
         size_px = np.fmax(narrowest_px(maps), 1e-9)
         levels = np.log2(np.maximum(size_px * window.reach / _FINE_REACH_PX, 1))
-        spacing_px = min(spacing_px, float(np.median(size_px)) * window.band / 3)
+        usual_px = float(np.median(size_px))
+        # Small plain squares were found in a fine level already, and a sparse pass over them would add nothing.
+        small = usual_px < _SMALL_SQUARE_PX and window.probe >= window.band
+        spacing_px, settled_px = _PASSES[-1] if small else (spacing_px, settled_px)
+        spacing_px = min(spacing_px, usual_px * window.band / 3)
         pixels, scores = fit_at_levels(pyramid, maps, levels, window, spacing_px, settled_px)
         good = _confirmed(pixels, scores, expected, signs, window.band / 3)
+        if small and good.all():
+            break
     return pixels, good
 
 

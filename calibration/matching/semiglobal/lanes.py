@@ -8,15 +8,19 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, register_model
 
 LANES = 64
 _BYTE, _INDEX, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_BYTE, LANES)
-_PAIRS = ir.VectorType(ir.IntType(16), LANES // 2)
+_PAIRS = ir.VectorType(ir.IntType(16), 8)
 _NUMBERS = ir.Constant(_VECTOR, list(range(LANES)))
 _FULL = ir.Constant(_VECTOR, [255] * LANES)
+# x86 has one instruction for the least of eight 16-bit numbers, which LLVM seldom chooses by itself.
+_HAS_LEAST_OF_EIGHT = "+sse4.1" in (
+    codegen.get_host_cpu_features() if (_stated := vars(config)["CPU_FEATURES"]) is None else _stated
+)
 
 
 class _Lanes(types.Type):
@@ -60,14 +64,14 @@ def _operation(result: Any = _LANES) -> Callable[[Callable[..., Any]], Any]:
     return decorate
 
 
-def _call(builder: Any, name: str, *values: Any, result: Any = _VECTOR) -> Any:
-    kind = ir.FunctionType(result, [value.type for value in values])
+def _call(builder: Any, name: str, *values: Any, result: Any = None) -> Any:
+    kind = ir.FunctionType(values[0].type if result is None else result, [value.type for value in values])
     name = f"llvm.{name}.v{values[0].type.count}{values[0].type.element}"
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
 def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INDEX, LANES), order))
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INDEX, len(order)), order))
 
 
 def _splat(builder: Any, number: Any) -> Any:
@@ -182,10 +186,18 @@ def pushed_in(builder: Any, number: Any, lanes: Any) -> Any:
 
 @_operation(types.int64)
 def least(builder: Any, lanes: Any) -> Any:
-    # Pairs first, because x86 has an instruction for the least of 16-bit numbers, and none for bytes.
-    high = builder.lshr(builder.bitcast(lanes, _PAIRS), ir.Constant(_PAIRS, [8] * (LANES // 2)))
-    pairs = builder.bitcast(_call(builder, "umin", lanes, builder.bitcast(high, _VECTOR)), _PAIRS)
-    return builder.zext(_call(builder, "vector.reduce.umin", pairs, result=_PAIRS.element), _WORD)
+    if not _HAS_LEAST_OF_EIGHT:
+        return builder.zext(_call(builder, "vector.reduce.umin", lanes, result=_BYTE), _WORD)
+    while (half := lanes.type.count // 2) >= 16:
+        parts = (_shuffle(builder, lanes, lanes, list(range(start, start + half))) for start in (0, half))
+        lanes = _call(builder, "umin", *parts)
+    high = builder.lshr(builder.bitcast(lanes, _PAIRS), _PAIRS([8] * 8))
+    pairs = builder.bitcast(_call(builder, "umin", lanes, builder.bitcast(high, lanes.type)), _PAIRS)
+    kind = ir.FunctionType(_PAIRS, [_PAIRS])
+    found = builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.sse41.phminposuw"), [pairs]
+    )
+    return builder.zext(builder.extract_element(found, _INDEX(0)), _WORD)
 
 
 @_operation(types.int64)
