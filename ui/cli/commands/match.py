@@ -60,16 +60,11 @@ def match(
         raise InputError("--model-input describes a network. Name one with --model.")
     pair = read_image(left), read_image(right)
     try:
-        if model == Path("net"):
-            from labeling.learning.inference import GuideNetwork
+        if model:
+            from labeling.learning.inference import open_network
 
-            found = GuideNetwork(threads=threads).match(*pair, max_disparity, min_disparity)
-        elif model:
-            from calibration.matching.network import StereoNetwork
-
-            found = StereoNetwork(model, model_input or "0-255", threads).match(
-                *pair, max_disparity, min_disparity
-            )
+            network = open_network(model, model_input or "0-255", threads)
+            found = network.match(*pair, max_disparity, min_disparity)
         else:
             from calibration.matching import stereo
 
