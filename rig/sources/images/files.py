@@ -10,6 +10,7 @@ import numpy as np
 from foundation.arrays import Pixels
 from foundation.errors import InputError
 from rig.sources.contents import parsing
+from rig.sources.images.jpeg import decode_plain_jpeg
 from rig.sources.images.png import decode_sub_png, is_cut_png
 
 LARGEST_IMAGE_BYTES = 2**30
@@ -34,8 +35,9 @@ def decode_image(content: bytes) -> Pixels:
     if not content:
         raise InputError("It is empty.")
     _check_room(content)
-    if (pixels := decode_sub_png(content)) is not None:
-        return pixels
+    for decode in (decode_sub_png, decode_plain_jpeg):
+        if (pixels := decode(content)) is not None:
+            return pixels
     if is_cut_png(content):  # libpng would say so on standard error, past OpenCV's log
         raise InputError("It is cut off.")
     try:
@@ -54,7 +56,7 @@ def decode_image(content: bytes) -> Pixels:
 
 
 def _check_room(content: bytes) -> None:
-    """Both decoders reserve what a header claims, and JPEG's fills it with grey and reports success."""
+    """Decoders reserve whatever a header claims."""
     width = height = most_per_byte = 0
     with suppress(struct.error):  # the decoder reports a file that is cut off
         if content.startswith(b"\x89PNG"):

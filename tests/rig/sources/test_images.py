@@ -120,3 +120,16 @@ def test_reading_ahead_gives_each_caller_its_own_image_or_error(tmp_path):
         read(19)
     with ThreadPoolExecutor(4) as pool:
         assert [image[0, 0] for image in pool.map(read, order * 10)] == order * 10
+
+
+@pytest.mark.parametrize("shape", [(96, 128), (96, 128, 3)])
+def test_a_jpeg_that_is_damaged_in_the_middle_is_refused_and_a_padded_one_is_not(tmp_path, shape):
+    content, path = cv2.imencode(".jpg", noise(*shape))[1], tmp_path / "a.jpg"
+    whole, half = content.tobytes(), len(content) // 2
+    for sound in (whole, whole[:-2] + bytes(40) + whole[-2:], whole + bytes(40)):
+        path.write_bytes(sound)
+        assert np.array_equal(read_image(path), cv2.imdecode(content, cv2.IMREAD_UNCHANGED))
+    for damaged in (whole[:half] + whole[half * 3 // 2 :], whole[:half] + b"\xff\x17" + whole[half + 2 :]):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match="damaged"):
+            read_image(path)
