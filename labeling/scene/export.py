@@ -16,6 +16,7 @@ from labeling.scene.editing.edits import load_edits
 from labeling.scene.labels import make_labels
 from labeling.scene.store import LabelledScene, scenes_in
 from rig.sources.images.files import read_image
+from rig.storage.occupancy import spare_recordings
 
 
 def export_scenes(
@@ -35,14 +36,13 @@ def export_scenes(
         raise InputError(
             f"{out} is within {dataset}, whose scenes would then be there twice. Name a folder beside it."
         )
+    spare_recordings(Path(out))
     with new_folder(Path(out), overwrite, [dataset]) as draft:
         for done, name in enumerate(names):
             progress("Exporting", done, len(names))
             scene = LabelledScene.open(dataset, name)
-            estimates, edits = (
-                (scene.estimate(0), scene.estimate(1)),
-                load_edits(scene.edits, scene.pair.left),
-            )
+            estimates = scene.estimate(0), scene.estimate(1)
+            edits = load_edits(scene.edits, scene.pair.left)
             pairs = make_labels(scene, estimates, edits, scene.picture()).scenes
             if layout == middlebury.NAME:
                 pairs = [replace(pairs[0], extras={})]

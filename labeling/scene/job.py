@@ -26,6 +26,7 @@ from labeling.scene.settings import SceneSettings
 from labeling.scene.sources import Reader, SceneSource, scene_source
 from labeling.scene.store import COMPUTED, LabelledScene, scenes_in
 from rig.recordings.recording import Recording
+from rig.sources.native.segments import segment_paths
 
 _LEAST_LABELLED = 0.02
 _WORST_ROW_ERROR_PX = 0.4
@@ -87,6 +88,7 @@ def _splits(names: list[str], split: Split | None, test: Sequence[str]) -> list[
         )
     if split not in (None, "train", "test") or (split and test):
         raise InputError("Give --split train, --split test, or the test split's scenes with --test.")
+    test = [Path(each).name for each in test]  # a shell completes a capture's folder with a slash
     if strangers := [name for name in test if name not in names]:
         raise InputError(f"--test names '{strangers[0]}', and the scenes are {', '.join(names)}.")
     return [("test" if name in test else "train") if test else split for name in names]
@@ -99,6 +101,10 @@ def _planned(
     check_range(settings.min_disparity, settings.max_disparity, source.pair.left.size_px[0])
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Name the dataset's folder.")
+    if out.is_dir() and segment_paths(out):  # after `label scene captures/*`, with OUT forgotten
+        raise InputError(f"{out} is a recording. Name the dataset last.")
+    if not (split or source.name in scenes_in(out)) and ((out / "train").is_dir() or (out / "test").is_dir()):
+        raise InputError(f"{out} is split. Say where '{source.name}' goes: --split train, or --split test.")
     summary = {
         "scene": source.name,
         "capture_id": journal.manifest.id if (journal := source.recording.journal) else None,

@@ -203,3 +203,19 @@ def test_damage_to_what_was_computed_is_named(scene, name):
     shutil.copy(scene.folders[0] / "mask_00.png", scene.computed / name)
     with pytest.raises(InputError, match=name):
         stereorig.apply_edits(scene.out, scene.name)
+
+
+def test_a_scene_s_place_is_taken_as_a_shell_completes_it_and_never_guessed(patterns, tmp_path):
+    assert label(patterns, tmp_path / "out", test=["captures/square/"]).split == "test"
+    with pytest.raises(InputError, match="is split"):
+        label(patterns, tmp_path / "out", name="cup")
+
+
+def test_no_output_goes_over_a_capture(patterns, original, tmp_path):
+    (capture := tmp_path / "jars").mkdir()
+    (capture / "segment_00000.mcap").touch()
+    with pytest.raises(InputError, match="is a recording"):
+        label(patterns, capture)
+    for job in (stereorig.export_scenes, stereorig.predict):
+        with pytest.raises(InputError, match="holds the recording"):
+            job(original.out, tmp_path, overwrite=True)

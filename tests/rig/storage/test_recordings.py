@@ -305,10 +305,55 @@ def test_copy_goes_into_a_folder_that_exists_and_harms_nothing_there(copy, cli, 
     assert "Mount its disk" in cli("copy", copy, tmp_path / "usb", status=2).stderr
     (tmp_path / "usb").mkdir()
     (tmp_path / "usb/other.txt").touch()
-    assert "the recording is whole" in cli("copy", copy, tmp_path / "usb").stdout
-    spoil(copy / "segment_00001.mcap", 20_000)
-    assert not cli("copy", copy, tmp_path / "usb", "--overwrite", "--json", status=1).json["verified"]
+    said = cli("copy", copy, tmp_path / "usb").stdout
+    assert "the recording is whole" in said and "on the same disk" in said
     assert {path.name for path in (tmp_path / "usb").iterdir()} == {"other.txt", copy.name}
+    spoil(copy / "segment_00001.mcap", 20_000)
+    (tmp_path / "second").mkdir()
+    assert "Keep" in cli("copy", copy, tmp_path / "second", "--json", status=1).json["cautions"][0]
+
+
+def test_a_copy_replaces_no_other_recording_and_no_better_copy(copy, tmp_path):
+    out = shutil.copytree(copy, tmp_path / "usb/drive")
+    other = drive(tmp_path, 0.2, lidar=False, mode="software").recording.paths[0]
+    assert not stereorig.copy_recording(copy, out, overwrite=True).damage
+    spoil(copy / "segment_00001.mcap", 20_000)
+    for source, target, overwrite, words in (
+        (copy, out, False, "a copy already"),
+        (copy, out, True, "may be the better one"),
+        (other, out, True, "another recording of that name"),
+        (other, out.parent, True, "holds the recording"),
+        (other, out / "drive", False, "itself a recording"),
+    ):
+        with pytest.raises(stereorig.InputError, match=words):
+            stereorig.copy_recording(source, target, overwrite)
+    assert not stereorig.describe_recording(stereorig.open_recording(out), verify=True).damage
+
+
+def test_a_copy_that_cannot_end_leaves_nothing(copy, tmp_path, monkeypatch):
+    def cancel(stage, done, total):
+        raise KeyboardInterrupt
+
+    (usb := tmp_path / "usb").mkdir()
+    with pytest.raises(KeyboardInterrupt):
+        stereorig.copy_recording(copy, usb / "drive", progress=cancel)
+    recorder = occupy(copy)
+    with pytest.raises(stereorig.InputError, match="being written"):
+        stereorig.copy_recording(copy, usb / "drive")
+    os.close(recorder)
+    assert not any(usb.iterdir())
+    (usb / ".stereorig-unfinished-x").mkdir()
+    full = shutil.disk_usage(usb)._replace(free=1000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
+    with pytest.raises(stereorig.InputError, match=r"has room for 0 MB.*unfinished-x is left"):
+        stereorig.copy_recording(copy, usb / "drive")
+
+
+@pytest.mark.parametrize("export", ["export_kitti", "export_mcap"])
+def test_an_export_never_replaces_recordings(original, copy, export):
+    for out, words in ((copy, "is a recording"), (copy.parent, "holds the recording")):
+        with pytest.raises(stereorig.InputError, match=words):
+            getattr(stereorig, export)(original.recording, out, overwrite=True)
 
 
 def test_a_read_only_recording_and_a_folder_of_recordings_get_advice(copy, monkeypatch):

@@ -51,19 +51,16 @@ def copy(
     as_json: AsJson = False,
 ) -> None:
     """Copy a recording to another disk, and prove that the copy is whole."""
-    from rig.jobs.copying import copy_recording
+    from rig.jobs.copying import cautions, copy_recording
 
     if not folder.is_dir():  # making it would fill this disk instead of one that is not mounted
         raise InputError(f"{folder} is not a folder. Mount its disk, or make the folder first.")
     out = folder / recording.resolve().name
     with progress_bar() as progress:
         result = copy_recording(recording, out, overwrite, progress)
-    lines = [f"Copied {recording} to {out}.", *_verified(result), result.verdict]
-    if result.damage:
-        lines.append(
-            f"Keep {recording}. `stereorig info --verify` on it tells whether it has the same damage."
-        )
-    show(as_json, {"path": str(out), **result.summary}, lines)
+    doubts = cautions(recording, result)
+    lines = [f"Copied {recording} to {out}.", *_verified(result), result.verdict, *doubts]
+    show(as_json, {"path": str(out), **result.summary, "cautions": doubts}, lines)
     raise typer.Exit(1 if result.damage else 0)
 
 

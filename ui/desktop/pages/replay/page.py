@@ -18,7 +18,7 @@ from foundation.errors import InputError
 from foundation.progress import Progress
 from foundation.timescales import format_instant
 from rig.evidence.info import Info, describe_recording
-from rig.jobs.copying import copy_recording
+from rig.jobs.copying import cautions, copy_recording
 from rig.jobs.repair import repair_recording
 from rig.recordings.calibrations import calibration_for
 from rig.recordings.recording import Recording
@@ -250,15 +250,14 @@ class ReplayPage(QStackedWidget):
         if self.info:
             write_report(self._shell, self.info)
 
-    def _tell_verdict(self, info: Info, lead: str = "") -> None:
+    def _tell_verdict(self, info: Info) -> None:
         journal = info.recording.journal
         offers = (
             [("Repair", partial(self._repair, info))]
             if journal and (journal.unfinished or info.damage)
             else []
         )
-        text, level = verdict_of(info)
-        self._shell.notice.tell(f"{lead} {text}".strip(), level, *offers)
+        self._shell.notice.tell(*verdict_of(info), *offers)
 
     def _check_files(self) -> None:
         if self.info:
@@ -272,10 +271,16 @@ class ReplayPage(QStackedWidget):
             return
         if (out := folder / source.name).exists():
             raise InputError(
-                f"{out} is there already. Open it and choose Check files, or copy into another folder."
+                f"{out} is there already, and may be another recording. Open it to see, or copy elsewhere."
             )
-        work = partial(copy_recording, source, out, False)
-        self._shell.run("Copying", work, lambda info: self._tell_verdict(info, f"Copied to {out}."))
+
+        def copied(info: Info) -> None:
+            """With no offer to repair: that would give up data which the original may still hold."""
+            (text, level), doubts = verdict_of(info), cautions(source, info)
+            text = " ".join([f"Copied to {out}.", *doubts, text])
+            self._shell.notice.tell(text, "warning" if doubts and level == "ok" else level)
+
+        self._shell.run("Copying", partial(copy_recording, source, out, False), copied)
 
     def _repair(self, info: Info) -> None:
         path = info.recording.paths[0]
