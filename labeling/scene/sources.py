@@ -140,6 +140,10 @@ def scene_source(
             f"2 to {MOST_PAIRS}. {advice}."
         )
     notes += shots.problems
+    if recording.journal:
+        notes += [
+            f"Captured although the check failed: {each}" for each in recording.journal.manifest.overridden
+        ]
     if shots.is_capture and not shots.finished:
         notes.append(
             "The capture was cut off, so nothing checked that the scene kept still during its textures."

@@ -48,7 +48,7 @@ def earlier_capture(folder: Path, progress: Progress) -> Earlier:
 
 
 class Album:
-    def __init__(self, live: LiveRig, folder: Path, earlier: Earlier) -> None:
+    def __init__(self, live: LiveRig, folder: Path, earlier: Earlier, overridden: list[str]) -> None:
         self._live, self._earlier = live, earlier.recording
         known = shot_positions(self._earlier) if self._earlier else {}
         self.facts: dict[ShotKey, Mapping[str, Any]] = {key: facts for key, (_, facts) in known.items()}
@@ -58,7 +58,10 @@ class Album:
         if journal:
             self._check_same_rig(folder, earlier)
             self._slot = 1 + max(int(stamps["slot"].max(initial=-1)) for stamps in journal.stamps.values())
-        live.begin_shots(folder.resolve(), journal.manifest.id if journal else None, earlier.segments)
+            overridden = list(dict.fromkeys(journal.manifest.overridden + overridden))
+        live.begin_shots(
+            folder.resolve(), journal.manifest.id if journal else None, earlier.segments, overridden
+        )
 
     def names(self, role: Role) -> list[str]:
         return [name for kind, name in self.facts if kind == role]

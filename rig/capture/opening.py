@@ -80,7 +80,7 @@ def capture_with(
                 projecting.survey(list(rig.projectors), progress)
         if not earlier.shots.is_capture and out.exists():
             delete_recording(out)
-        album = Album(live, out, earlier)
+        album = Album(live, out, earlier, [each.text for each in check.failures])
         latencies_ns = projecting.latencies_ns if projecting else {}
         album.note(CAPTURE, f"Capture of {scene}.", scene=scene, mode=mode, latencies_ns=dict(latencies_ns))
         remarks = [finding for finding in check.findings if finding.level != "ok"]

@@ -154,9 +154,13 @@ class LiveRig:
         intake.most_sets = frames or math.inf
         return start_ns
 
-    def begin_shots(self, folder: Path, resumed_id: str | None, finished: Sequence[BagFile]) -> None:
+    def begin_shots(
+        self, folder: Path, resumed_id: str | None, finished: Sequence[BagFile], overridden: list[str]
+    ) -> None:
         """Start a recording that gets only the sets that are put to `storage`, or add to one."""
-        self._manifest = replace(self._manifest, id=resumed_id or self._manifest.id, single_shots=True)
+        self._manifest = replace(
+            self._manifest, id=resumed_id or self._manifest.id, single_shots=True, overridden=overridden
+        )
         self._described = None
         self.storage.writer = RecordingWriter(folder, *self.description, self.hardware.disk, finished)
         self.intake.accepting = True

@@ -1,8 +1,13 @@
 """Small simulated labs."""
 
+from functools import cache
+
 from typer.testing import CliRunner
 
+import stereorig
 from rig.settings.rig_file import load_rig
+from rig.simulation.devices.projectors import projector_sizes
+from rig.simulation.world.lab import make_lab
 from ui.cli.app import app
 
 
@@ -32,3 +37,16 @@ def lab_rig(folder, faults=(), projectors=2, keys=None, width=160, textures=4, t
 def fault(kind, sensor=None, **numbers):
     keys = {"kind": kind, **({"sensor": sensor} if sensor else {}), **numbers}
     return "{" + ", ".join(f"{key} = {value!r}" for key, value in keys.items()) + "}"
+
+
+@cache
+def coded_board(session_folder):
+    """A folder with four poses of `codes` and the true `cameras.json`, the truth, and the capture's findings."""
+    (folder := session_folder / "coded").mkdir()
+    rig = lab_rig(folder, width=400, projectors=1)
+    lab = make_lab({"left": (400, 300), "right": (400, 300)}, projector_sizes(rig))
+    stereorig.save_calibration(lab.calibration, folder / "cameras.json")
+    with stereorig.open_capture(rig, folder / "codes", "codes") as capture:
+        findings = [each for _ in range(4) for each in capture.shoot_codes().findings]
+        assert capture.poses == 4
+    return folder, lab, findings

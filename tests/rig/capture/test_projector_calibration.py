@@ -10,9 +10,8 @@ from calibration.solving.adjustment import adjust
 from calibration.solving.solution import solve_cameras
 from calibration.solving.views import Shot
 from foundation.errors import DeviceError, InputError, Refusal
-from rig.simulation.devices.projectors import projector_sizes
-from rig.simulation.world.lab import BOARD_SPEC, make_lab
-from tests.rig.capture.labs import command, fault, lab_rig
+from rig.simulation.world.lab import BOARD_SPEC
+from tests.rig.capture.labs import coded_board, command, fault, lab_rig
 
 BOARD = stereorig.parse_board("chessboard:9x7:75mm")
 
@@ -77,16 +76,12 @@ def test_loose_pictures_need_the_size_and_enough_poses(real):
         stereorig.calibrate_projectors(recording, BOARD, size_px=(1024, 768))
 
 
-def test_a_simulated_projector_is_found_and_the_cameras_are_kept(tmp_path):
-    rig, out = lab_rig(tmp_path, width=400, projectors=1), tmp_path / "codes"
-    lab = make_lab({"left": (400, 300), "right": (400, 300)}, projector_sizes(rig))
-    stereorig.save_calibration(lab.calibration, tmp_path / "cameras.json")
-    with stereorig.open_capture(rig, out, "codes") as capture:
-        findings = [each for _ in range(4) for each in capture.shoot_codes().findings]
-        assert all(each.level != "failure" and "black" not in each.text for each in findings)
-        assert capture.poses == 4 and "pose 1" in findings[0].text
-    options = "--board", BOARD_SPEC, "--calibration", tmp_path / "cameras.json", "-o", tmp_path / "all.json"
-    assert "p1: 256 x 160" in command("calibrate", "projector", out, *options)
+def test_a_simulated_projector_is_found_and_the_cameras_are_kept(tmp_path, tmp_path_factory):
+    folder, lab, findings = coded_board(tmp_path_factory.getbasetemp())
+    assert all(each.level != "failure" and "black" not in each.text for each in findings)
+    assert "pose 1" in findings[0].text
+    options = "--board", BOARD_SPEC, "--calibration", folder / "cameras.json", "-o", tmp_path / "all.json"
+    assert "p1: 256 x 160" in command("calibrate", "projector", folder / "codes", *options)
     found, true = stereorig.load_calibration(tmp_path / "all.json"), lab.projectors["p1"]
     assert list(found.cameras) == ["left", "right"] and list(found.projectors) == ["p1"]
     assert np.allclose(found.T("left", "right"), lab.calibration.T("left", "right"), rtol=0, atol=1e-12)

@@ -98,3 +98,12 @@ def test_set_up_edits_projectors_and_keeps_what_others_wrote_into_the_file(opera
 def test_a_recording_with_a_dead_camera_is_never_called_whole():
     state = State("", False, False, Phase.RECORDING, health=[Health("right", "failure", "Not connected", "")])
     assert _verdict(state) == ("failure", "Recording, with a fault: right.")
+
+
+def test_the_board_is_printed_at_its_size(operator, tmp_path):
+    operator.click("Calibrate")
+    operator.type(operator.window.calibrate.board.lineEdit(), "chessboard:9x6:20mm")
+    operator.will_answer(tmp_path / "board.pdf")
+    operator.click("Print…")
+    operator.reads("should measure 200 x 140 mm")
+    assert (tmp_path / "board.pdf").read_bytes().startswith(b"%PDF")

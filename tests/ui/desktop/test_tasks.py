@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from PyQt5.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PyQt5.QtGui import QDropEvent
 
 import stereorig
+from calibration.calibration import Mount
 from rig.settings.rig_file import load_rig
 from tests.rig.drives import drive, fault, rig_text, true_ns
 
@@ -137,12 +139,17 @@ def test_calibrate_a_replay_exclude_a_view_save_and_export(operator, data, tmp_p
     operator.click("From the replay")
     panel = window.calibrate.result
     operator.wait(lambda: panel.result)
+    cameras, T_left_lidar = panel.result.calibration, np.eye(4)
+    T_left_lidar[:3, 3] = 0.1, -0.3, 0.2
+    lidar = Mount(kind="lidar", T_rig_sensor=T_left_lidar)
+    window.replay.use_calibration(replace(cameras, sensors=cameras.sensors | {"lidar": lidar}))
     panel.tabs.setCurrentIndex(1)
     operator.qtbot.keyClick(panel.frames, Qt.Key_Down)
     operator.qtbot.keyClick(panel.frames, Qt.Key_Space)
     operator.click("Solve again")
     operator.wait(lambda: 2 not in panel.result.cameras["left"].frames)
     assert len(panel.result.cameras["left"].frames) == 12 and "left out" in panel.frames.item(1).text()
+    assert panel.result.calibration.T("left", "lidar") == pytest.approx(T_left_lidar, abs=0.005), "it is kept"
     operator.click("Rectified")
     operator.wait(lambda: panel.grid.views and panel.grid.views["right"].picture.rectified)
     for kind, name in (("stereorig", "cal.json"), ("kalibr", "camchain.yaml")):
