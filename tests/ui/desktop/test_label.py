@@ -2,6 +2,7 @@ import pytest
 
 import stereorig
 from foundation.errors import Cancelled
+from ui.desktop.pages.drives import LEAVE_OUT, TEST, DrivesDialog
 
 
 def test_label_a_range_then_look_through_it_and_exclude_a_frame(operator, data, tmp_path):
@@ -46,9 +47,33 @@ def test_an_unfinished_dataset_is_completed_by_opening_it(operator, data, tmp_pa
 
     with pytest.raises(Cancelled):
         stereorig.label_drive(window.replay.info.recording, out, frames="59", verify=False, progress=cancel)
-    monkeypatch.setattr(window.shell, "ask", lambda question, detail, answer: answer)
+    monkeypatch.setattr(window.shell, "ask", lambda question, detail, *answers: answers[0])
     operator.click("Label")
     operator.will_answer(out)
     operator.click("Open a dataset…")
     operator.wait(window.label.frames.count)
     assert "Labelled 1 frame" in window.label.summary.text()
+
+
+def test_several_drives_go_into_one_split_dataset(operator, data, tmp_path, monkeypatch):
+    day, kitti = tmp_path / "day", data / "kitti/raw/2011_09_26"
+    for name, number in (("monday", 58), ("friday 2", 70), ("spoilt", 60)):
+        for file in kitti.glob(f"*0005_sync/*/data/{number:010d}.*"):
+            (link := day.joinpath(name, *file.parts[-3:])).parent.mkdir(parents=True)
+            link.symlink_to(file)
+    for file in kitti.glob("calib*.txt"):
+        (day / file.name).symlink_to(file)
+
+    def choose(dialog):
+        dialog.roles[day / "friday 2"].setCurrentText(TEST)
+        dialog.roles[day / "spoilt"].setCurrentText(LEAVE_OUT)
+        dialog.accept()
+
+    monkeypatch.setattr(DrivesDialog, "exec", choose)
+    operator.click("Label")
+    operator.will_answer(day, tmp_path / "dataset")
+    operator.click("Several drives…")
+    operator.wait(lambda: operator.window.label.dataset or operator.window.shell.notice.isVisible())
+    for subset, name in (("train", "monday"), ("test", "friday_2")):
+        (frame,) = stereorig.open_dataset(tmp_path / "dataset", subset).frames
+        assert name in frame.name

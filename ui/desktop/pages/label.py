@@ -1,18 +1,25 @@
-"""Label the drive that is open in Replay, look through the result, and exclude frames."""
+"""Label the drive that is open in Replay or several others, look through the result, and exclude frames."""
 
+from collections.abc import Mapping
+from contextlib import ExitStack
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 from PyQt5.QtCore import QSignalBlocker, Qt
 from PyQt5.QtGui import QShowEvent
 from PyQt5.QtWidgets import QListWidget, QListWidgetItem, QStackedWidget, QWidget
 
+from calibration.calibration import Calibration
 from foundation.errors import Cancelled, StereorigError
 from foundation.progress import Progress
 from labeling.drive.dataset.overlay import overlay
 from labeling.drive.dataset.summary import LabelledDataset, Receipt, is_unfinished
 from labeling.drive.settings import GUIDES, LabelSettings
+from rig.recordings.recording import Recording
+from rig.sources.opening import open_recording
 from ui.desktop.pages.choices import NetworkChoice, ReplayLine
+from ui.desktop.pages.drives import DrivesDialog
 from ui.desktop.pages.replay.page import ReplayPage
 from ui.desktop.shell import Shell
 from ui.desktop.views.developing import Picture, halvings
@@ -21,7 +28,8 @@ from ui.desktop.widgets.basics import button, card, choice, column, invitation, 
 from ui.reports.labels_wording import describe_labels
 
 _LAYOUTS = "stereorig", "kitti", "drivingstereo"
-_SAME_JOB = "It can be completed with the replay, range and choices that it was begun with."
+_SAME_JOB = "It can be completed with the drives, range and choices that it was begun with."
+_WITH_REPLAY, _WITH_SEVERAL = "Go on with the replay", "Go on with several drives…"
 _Listing = tuple[LabelledDataset, list[Receipt], set[str]]
 
 
@@ -51,7 +59,8 @@ class LabelPage(QWidget):
             self.right_view,
             self.rejections,
         )
-        top = row(*options, None, button("Open a dataset…", self._choose_dataset), self.run)
+        several = button("Several drives…", self._label_several, "Label a folder's drives into one dataset")
+        top = row(*options, None, button("Open a dataset…", self._choose_dataset), several, self.run)
 
         self.view, self.frames, self.summary = ImageView("left"), QListWidget(), label(wrap=True)
         self.frames.setUniformItemSizes(True)
@@ -81,25 +90,51 @@ class LabelPage(QWidget):
         self.run.setEnabled(self._replay.info is not None)
 
     def open(self, folder: Path) -> None:
-        if not (is_unfinished(folder) and self._replay.info):
+        if not is_unfinished(folder):
             self._shell.run("Opening", lambda _: _listed(LabelledDataset.open(folder)), self._present)
-        elif self._shell.ask(f"{folder} is unfinished.", _SAME_JOB, "Go on labelling"):
-            self._label(folder)
+            return
+        answers = [_WITH_REPLAY, _WITH_SEVERAL] if self._replay.info else [_WITH_SEVERAL]
+        answer = self._shell.ask(f"{folder} is unfinished.", _SAME_JOB, *answers)
+        if answer == _WITH_REPLAY:
+            self._label_replay(folder)
+        elif answer:
+            self._label_several(folder)
 
     def _choose_dataset(self) -> None:
         if folder := self._shell.choose_folder("Open a dataset"):
             self.open(folder)
 
     def _choose_output(self) -> None:
-        if self._replay.has_calibration() and (
-            out := self._shell.choose_output("Name the dataset's folder", "dataset")
-        ):
-            self._label(out)
+        if self._replay.has_calibration() and (out := self._name_dataset()):
+            self._label_replay(out)
 
-    def _label(self, out: Path) -> None:
-        info, calibration = self._replay.info, self._replay.calibration
-        assert info
-        frames, layout = self._replay.frames, self.dataset_layout.currentText()
+    def _name_dataset(self) -> Path | None:
+        return self._shell.choose_output("Name the dataset's folder", "dataset")
+
+    def _label_replay(self, out: Path) -> None:
+        assert self._replay.info
+        self._label(self._replay.info.recording, out, self._replay.calibration, self._replay.frames)
+
+    def _label_several(self, out: Path | None = None) -> None:
+        if not (folder := self._shell.choose_folder("The folder that holds the drives")):
+            return
+        dialog = DrivesDialog(self, folder, self._replay.calibration is not None)
+        dialog.exec()
+        dialog.deleteLater()
+        drives = dialog.chosen if dialog.result() else {}
+        calibration = self._replay.calibration if dialog.one_calibration.isChecked() else None
+        if drives and (out := out or self._name_dataset()):
+            self._label(drives, out, calibration, None)
+
+    def _label(
+        self,
+        drives: Recording | Mapping[Path, bool],
+        out: Path,
+        calibration: Calibration | None,
+        frames: str | None,
+    ) -> None:
+        """Several drives each say whether they are for the test split."""
+        layout = self.dataset_layout.currentText()
         settings = LabelSettings(
             guide=self.guide.chosen,
             right_view=self.right_view.isChecked(),
@@ -108,12 +143,26 @@ class LabelPage(QWidget):
 
         def work(progress: Progress) -> _Listing:
             from labeling.drive.job import label_drive
+            from labeling.drive.sources import drive_names
             from ui.reports.labels import write_labels_report
 
             try:
-                dataset = label_drive(
-                    info.recording, out, calibration, frames, settings, layout=layout, progress=progress
-                )
+                with ExitStack() as stack:
+                    if isinstance(drives, Recording):
+                        recordings, test = [drives], []
+                    else:
+                        recordings = [stack.enter_context(open_recording(path)) for path in drives]
+                        test = list(compress(drive_names(recordings), drives.values()))
+                    dataset = label_drive(
+                        recordings,
+                        out,
+                        calibration,
+                        frames,
+                        settings,
+                        layout=layout,
+                        test=test,
+                        progress=progress,
+                    )
             except Cancelled:
                 if is_unfinished(out):  # a dialog for saving would enter that folder, and not choose it
                     raise StereorigError(f"Cancelled. To go on, open the dataset {out}.") from None
