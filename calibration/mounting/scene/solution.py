@@ -90,6 +90,11 @@ def stated_covariance(solved: SceneFit, lidar: str) -> Floats:
     covariance = lidar_covariance(solved, lidar)
     unseen_rad = np.hypot(misfit_rad(solved), _MATCHING_BIAS_PX / solved.focal_px)
     hidden = unseen_rad * np.repeat([1, _USUAL_RANGE_M, 0], [3, 3, 1])[: len(covariance)]
+    # A turn about the line of sight moves a pixel only by its distance from the middle, so the same bias hides more.
+    rows = solved.observations[0]
+    lever = np.sqrt(np.mean(1 - rows.values["first"][2][rows.seen] ** 2))
+    roll = solved.calibration.T(lidar, solved.anchor)[:3, 2] * _MATCHING_BIAS_PX / solved.focal_px / lever
+    covariance[:3, :3] += np.outer(roll, roll)
     return covariance + np.diag(hidden**2)
 
 
