@@ -41,6 +41,7 @@ def export_scenes(
         for done, name in enumerate(names):
             progress("Exporting", done, len(names))
             scene = LabelledScene.open(dataset, name)
+            _check_present(scene)
             estimates = scene.estimate(0), scene.estimate(1)
             edits = load_edits(scene.edits, scene.pair.left)
             pairs = make_labels(scene, estimates, edits, scene.picture()).scenes
@@ -50,6 +51,13 @@ def export_scenes(
                 images = _images(pair, folder, max(len(scene.summary["lightings"]), 1))
                 write_scene(draft, name, replace(pair, images=images), layout, scene.split)
     return names
+
+
+def _check_present(scene: LabelledScene) -> None:
+    if gone := [folder for folder in scene.folders if not folder.is_dir()]:
+        raise InputError(
+            f"{gone[0]} is gone. Put it back or label the scene again. To leave it out, delete {scene.computed}."
+        )
 
 
 def _images(pair: Scene, folder: Path, count: int) -> Iterator[tuple[Pixels, Pixels]]:

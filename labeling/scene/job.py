@@ -103,8 +103,7 @@ def _planned(
         raise InputError(f"{out} is a file. Name the dataset's folder.")
     if out.is_dir() and segment_paths(out):  # after `label scene captures/*`, with OUT forgotten
         raise InputError(f"{out} is a recording. Name the dataset last.")
-    if not (split or source.name in scenes_in(out)) and ((out / "train").is_dir() or (out / "test").is_dir()):
-        raise InputError(f"{out} is split. Say where '{source.name}' goes: --split train, or --split test.")
+    split = split or _earlier_split(out, source.name)
     summary = {
         "scene": source.name,
         "capture_id": journal.manifest.id if (journal := source.recording.journal) else None,
@@ -142,6 +141,17 @@ def _planned(
                     "editor, or delete them if anything has moved."
                 )
     return scene
+
+
+def _earlier_split(out: Path, name: str) -> Split | None:
+    """A scene outside the splits of a dataset that has them would be scored as a test scene."""
+    splits: list[Split] = ["train", "test"]
+    if (out / "balanced" / name).is_dir() or not any((out / each).is_dir() for each in splits):
+        return None
+    for each in splits:
+        if (out / each / "balanced" / name).is_dir():
+            return each
+    raise InputError(f"{out} is split. Say where '{name}' goes: --split train, or --split test.")
 
 
 def _label(

@@ -44,7 +44,7 @@ def about_folder(folder: Path, names: Sequence[str], drives: Sequence[Path]) -> 
         return f"{folder} holds {len(drives)} KITTI drives: {listing}. Open one, such as {drives[0]}."
     if not names:
         return f"{folder} is an empty folder. {_SOURCES}"
-    if {"dataset.json", "balanced"} & set(names):
+    if {"dataset.json", "balanced"} & set(names) or any(folder.glob("t*/balanced")):
         return (
             f"{folder} is a labelled dataset, which `stereorig predict`, `evaluate` and `label export` take. "
             "Name the recording that it was made from."

@@ -71,11 +71,10 @@ def test_scenes_are_split_by_name_and_never_replaced_unasked(patterns, tmp_path)
     for options, words in (
         ({"split": "train"}, "--overwrite"),
         ({"split": "test", "overwrite": True}, "other split"),
-        ({"overwrite": True}, "earlier run"),
     ):
         with pytest.raises(InputError, match=words):
             label(patterns, out, **options)
-    label(patterns, out, split="train", overwrite=True)
+    assert label(patterns, out, overwrite=True).split == "train"
     assert (out / "test/balanced/other/disp_00.npy").exists()
 
 
@@ -219,3 +218,14 @@ def test_no_output_goes_over_a_capture(patterns, original, tmp_path):
     for job in (stereorig.export_scenes, stereorig.predict):
         with pytest.raises(InputError, match="holds the recording"):
             job(original.out, tmp_path, overwrite=True)
+
+
+def test_a_scene_is_never_left_behind_or_exported_from_where_it_no_longer_is(patterns, scene, tmp_path):
+    with pytest.raises(InputError, match="earlier run"):
+        label(patterns, scene.out, split="train", overwrite=True)
+    (scene.out / "test").mkdir()
+    (scene.out / "balanced").rename(scene.out / "test/balanced")
+    with pytest.raises(InputError, match=r"is gone.*computed"):
+        stereorig.export_scenes(scene.out, tmp_path / "published")
+    with pytest.raises(InputError, match="is a labelled dataset"):
+        stereorig.open_recording(scene.out)

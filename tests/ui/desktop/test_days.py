@@ -41,6 +41,9 @@ def test_a_scene_is_labelled_exported_predicted_and_scored(operator, tmp_path):
     operator.click("CSV…")
     operator.reads("scores.csv")
     assert "<b>ours,test-balanced,full,all" in (tmp_path / "scores.csv").read_text()
+    operator.will_answer(tmp_path / "published")
+    operator.click("Dataset…")
+    assert not window.evaluate.methods.count() and not window.evaluate.result, "they were of another dataset"
 
 
 def test_a_recording_is_judged_copied_checked_and_repaired(operator, tmp_path):

@@ -77,11 +77,17 @@ class EvaluatePage(QWidget):
         return form
 
     def showEvent(self, event: QShowEvent | None) -> None:
-        if (recent := self._shell.recent("datasets")) and Path(recent[0]) != self.dataset:
-            self.dataset = Path(recent[0])
-            self.methods.clear()
-            self._present(None)
+        if recent := self._shell.recent("datasets"):
+            self._take(Path(recent[0]))
         self._offer()
+
+    def _take(self, dataset: Path) -> None:
+        """Two drives have frames of the same names, so one's predictions would pass for the other's."""
+        if dataset != self.dataset:
+            if self.dataset:
+                self.methods.clear()
+            self.dataset = dataset
+            self._present(None)
 
     @property
     def _folders(self) -> list[str]:
@@ -102,8 +108,7 @@ class EvaluatePage(QWidget):
     def _choose_dataset(self) -> None:
         if folder := self._shell.choose_folder("Choose a dataset"):
             self._shell.remember("datasets", folder)
-            self.dataset = folder.resolve()
-            self._present(None)
+            self._take(folder.resolve())
 
     def _choose_method(self) -> None:
         if folder := self._shell.choose_folder("A method's predictions"):
@@ -121,18 +126,13 @@ class EvaluatePage(QWidget):
     def _predict(self) -> None:
         dataset, subset = self.dataset, self.subset.text().strip() or None
         model = _OURS.get(self.model.chosen, Path(self.model.chosen))
-        if not (
-            dataset
-            and (
-                out := self._shell.choose_output(
-                    "Name the predictions' folder", model.stem if model else "ours"
-                )
-            )
-        ):
+        name = model.stem if model else "ours"
+        if not (dataset and (out := self._shell.choose_output("Name the predictions' folder", name))):
             return
 
         def done(result: Predicted) -> None:
-            self._add(out)
+            if dataset == self.dataset:
+                self._add(out)
             self._shell.notice.tell(" ".join([f"Wrote the predictions to {out}.", *result.notes]), "ok")
 
         self._shell.run(
@@ -142,7 +142,12 @@ class EvaluatePage(QWidget):
         )
 
     def _evaluate(self) -> None:
-        assert self.dataset
+        def done(result: Evaluation) -> None:
+            if dataset == self.dataset:
+                self._present(result)
+
+        dataset = self.dataset
+        assert dataset
         try:
             scale = float(text) if (text := self.scale.text().strip()) else None
         except ValueError:
@@ -156,7 +161,7 @@ class EvaluatePage(QWidget):
         )
         self._shell.notice.hide()
         self._present(None)
-        self._shell.run("Evaluating", partial(evaluate, self._folders, self.dataset, settings), self._present)
+        self._shell.run("Evaluating", partial(evaluate, self._folders, dataset, settings), done)
 
     def _report(self) -> None:
         from ui.reports.evaluation import evaluation_report

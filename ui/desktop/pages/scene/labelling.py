@@ -21,13 +21,9 @@ def choose_dataset(shell: Shell, opened: Path | None) -> Path | None:
     answer = shell.ask("Which dataset is the scene for?", f"{opened} is open." if opened else "", *answers)
     if answer == _NEW:
         return shell.choose_output("Name the dataset's folder", "dataset")
-    return (
-        shell.choose_folder("The dataset to add the scene to")
-        if answer == _OTHER
-        else opened
-        if answer
-        else None
-    )
+    if answer == _OTHER:
+        return shell.choose_folder("The dataset to add the scene to")
+    return opened if answer else None
 
 
 def label_into[Opened](

@@ -108,14 +108,10 @@ class SetupPage(QWidget):
 
     def _follow_file(self) -> bool:
         """Whether the file had changed. Other pages write a calibration or an exposure into it."""
-        if (
-            changed := self.path is not None
-            and self.path.is_file()
-            and read_rig_text(self.path) != self._text
-        ):
-            assert self.path
-            self.edit(self.path)
-        return changed
+        if self.path is None or not self.path.is_file() or read_rig_text(self.path) == self._text:
+            return False
+        self.edit(self.path)
+        return True
 
     def save(self) -> bool:
         if self._follow_file():
