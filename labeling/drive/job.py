@@ -100,6 +100,7 @@ def label_drive(
 
 
 def _splits(names: Sequence[str], test: Collection[str]) -> dict[str, Split | None]:
+    test = [Path(each).name for each in test]  # as a shell completes it, with its path and a slash
     if unknown := set(test) - set(names):
         raise InputError(f"--test names '{min(unknown)}', which is no drive. They are {', '.join(names)}.")
     return {name: ("test" if name in test else "train") if test else None for name in names}
