@@ -170,7 +170,7 @@ def test_one_frame_of_kitti_faults_only_a_gross_error(kitti, frame, imu):
 
 def test_dark_images_of_12_bits_in_16_lose_nothing(kitti):
     dark = with_images(kitti, lambda image: image.astype(np.uint16) << 4)
-    assert stereorig.verify_calibration(dark, frames="59").holds
+    assert stereorig.verify_calibration(dark, frames="57,59").holds
 
 
 def test_the_command_offers_a_corrected_file(kitti, cli, tmp_path):
