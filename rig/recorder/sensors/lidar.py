@@ -182,7 +182,9 @@ class LidarTask:
             positions, self._positions = self._positions, Arrivals([], [])
             self._intake.add_scan(self.name, stamp, packets, times_ns, positions)
             if turn.lost:
-                self._intake.report("lost", self.name, f"LiDAR {self.name} lost {turn.lost} packets.")
+                self._intake.report(
+                    "lost", self.name, f"LiDAR {self.name} lost {turn.lost} packets of a turn."
+                )
 
 
 def _missing_packets(packets: Packets, stream: StreamFormat) -> int:
