@@ -13,14 +13,21 @@ from foundation.errors import InputError
 _UNFINISHED = ".stereorig-unfinished-"
 
 
-def check_output(path: Path, overwrite: bool, sources: Iterable[Path] = ()) -> None:
-    """Refuse an output that would cost the user data. Call it before long work, to fail early."""
+def check_output(
+    path: Path, overwrite: bool, sources: Iterable[Path] = (), *, recordings_too: bool = False
+) -> None:
+    """Refuse an output that would cost the user data. Call it before long work, to fail early.
+
+    `overwrite` extends to recordings only with `recordings_too`.
+    """
     target = path.resolve()
     for source in sources:
         if source.resolve().is_relative_to(target):
             raise InputError(f"{path} is or holds the input {source}. Choose another output.")
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return
+    if not recordings_too:
+        spare_recordings(path)
     if not overwrite:
         raise InputError(f"{path} already exists. Choose another name, or pass --overwrite to replace it.")
     home = Path(os.path.expanduser("~"))  # noqa: PTH111  Path.home() raises for a user who has none
@@ -28,6 +35,14 @@ def check_output(path: Path, overwrite: bool, sources: Iterable[Path] = ()) -> N
         raise InputError(
             f"{path} holds your working or home folder and will not be replaced. Name a new one."
         )
+
+
+def spare_recordings(out: Path, may_be_one: bool = False) -> None:
+    """No output replaces a folder of recordings, as when a disk is named as OUT: they cannot be made again."""
+    for depth in range(may_be_one, 3):
+        if segment := next(out.glob("*/" * depth + "segment_[0-9]*.mcap"), None):
+            found = f"holds the recording {segment.parent}" if depth else "is a recording"
+            raise InputError(f"{out} {found}, and will not be replaced. Name a new folder as the last path.")
 
 
 @contextmanager
@@ -40,16 +55,20 @@ def new_file(path: Path, overwrite: bool = False, sources: Iterable[Path] = ()) 
 
 
 @contextmanager
-def new_folder(path: Path, overwrite: bool = False, sources: Iterable[Path] = ()) -> Iterator[Path]:
+def new_folder(
+    path: Path, overwrite: bool = False, sources: Iterable[Path] = (), *, recordings_too: bool = False
+) -> Iterator[Path]:
     """Give an empty folder to fill, which becomes `path` if the block ends without error."""
-    with _staged(path, overwrite, sources) as draft:
+    with _staged(path, overwrite, sources, recordings_too) as draft:
         draft.mkdir()
         yield draft
 
 
 @contextmanager
-def _staged(path: Path, overwrite: bool, sources: Iterable[Path]) -> Iterator[Path]:
-    check_output(path, overwrite, sources)
+def _staged(
+    path: Path, overwrite: bool, sources: Iterable[Path], recordings_too: bool = False
+) -> Iterator[Path]:
+    check_output(path, overwrite, sources, recordings_too=recordings_too)
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with _blaming(path, target.parent / _UNFINISHED):
@@ -57,7 +76,7 @@ def _staged(path: Path, overwrite: bool, sources: Iterable[Path]) -> Iterator[Pa
         draft, replaced = stage / target.name, stage / f"{target.name}.replaced"
         try:
             yield draft
-            check_output(path, overwrite)
+            check_output(path, overwrite, recordings_too=recordings_too)
             if target.exists():
                 target.rename(replaced)
             draft.rename(target)

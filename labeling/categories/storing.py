@@ -12,7 +12,6 @@ from labeling.categories.frames import Key, place_in_dataset
 from labeling.datasets.dataset import Dataset, Frame
 from labeling.evaluation.predictions.names import file_name
 from labeling.evaluation.predictions.pairing import counted
-from rig.storage.occupancy import spare_recordings
 
 Chosen = Mapping[Key, tuple[Dataset, Frame]]
 
@@ -24,7 +23,6 @@ def into_folder(
     """Give the file to write for each frame."""
     alone = len({at for at, _ in chosen}) == 1
     folders = {Path(file).parent for _, frame in chosen.values() for file in frame.files.values()}
-    spare_recordings(out)
     with new_folder(out, overwrite, [*sources, *folders]) as draft:
         yield {key: draft / file_name(*each, alone, ".png") for key, each in chosen.items()}
 

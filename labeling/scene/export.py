@@ -16,7 +16,6 @@ from labeling.scene.editing.edits import load_edits
 from labeling.scene.labels import make_labels
 from labeling.scene.store import LabelledScene, scenes_in
 from rig.sources.images.files import read_image
-from rig.storage.occupancy import spare_recordings
 
 
 def export_scenes(
@@ -36,7 +35,6 @@ def export_scenes(
         raise InputError(
             f"{out} is within {dataset}, whose scenes would then be there twice. Name a folder beside it."
         )
-    spare_recordings(Path(out))
     with new_folder(Path(out), overwrite, [dataset]) as draft:
         for done, name in enumerate(names):
             progress("Exporting", done, len(names))

@@ -27,7 +27,6 @@ from rig.sources.images.png import encode_png
 from rig.sources.kitti import layout
 from rig.sources.kitti.oxts import COLUMNS, record_lines
 from rig.sources.kitti.stamps import stamps_text
-from rig.storage.occupancy import spare_recordings
 
 SOURCE_FRAMES = "source_frames.txt"
 
@@ -60,8 +59,7 @@ def export_kitti(
     Readers of the format pair files by their place in a listing, so only whole frame sets are
     written, numbered from 0. `source_frames.txt` gives the number that each had in the source.
     """
-    spare_recordings(out := Path(out))
-    check_output(out, overwrite, recording.paths)
+    check_output(out := Path(out), overwrite, recording.paths)
     calibration, notes = calibration_for(recording, calibration)
     chosen = np.array(select_frames(recording, frames))
     plan = _plan(recording, chosen, calibration)

@@ -29,7 +29,6 @@ from rig.sources.bags.geometry.camera_info import CAMERA_INFO
 from rig.sources.bags.parsing import TRANSFORMS
 from rig.sources.bags.sensors.clouds import POINT_CLOUD
 from rig.sources.bags.sensors.navigation import FIX, IMU
-from rig.storage.occupancy import spare_recordings
 
 CHUNK_BYTES = 1 << 18  # reading one message unpacks its whole chunk
 _FOREVER = {"sec": 9223372036, "nsec": 854775807}
@@ -51,8 +50,7 @@ def export_mcap(
     progress: Progress = no_progress,
 ) -> ExportResult:
     """Write one file if `out` ends in `.mcap`, or else a ROS 2 bag folder."""
-    spare_recordings(out := Path(out))
-    check_output(out, overwrite, recording.paths)
+    check_output(out := Path(out), overwrite, recording.paths)
     positions = np.array(select_frames(recording, frames))
     calibration, notes = calibration_for(recording, calibration)
     plan = Plan(recording, calibration, positions, everything=frames is None)

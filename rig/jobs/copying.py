@@ -6,13 +6,13 @@ from pathlib import Path
 
 from foundation.errors import InputError
 from foundation.folders import nearest_existing
-from foundation.outputs import new_folder
+from foundation.outputs import new_folder, spare_recordings
 from foundation.progress import Progress, no_progress
 from rig.evidence.info import Info, describe_recording
 from rig.sources.native.segments import read_segments, segment_paths
 from rig.sources.opening import open_recording
 from rig.storage.disk import sync_folder
-from rig.storage.occupancy import refuse_if_recording, spare_recordings
+from rig.storage.occupancy import refuse_if_recording
 
 _PIECE_BYTES = 2**23
 
@@ -41,7 +41,7 @@ def copy_recording(
     files = [path for path in sorted(source.rglob("*")) if path.is_file()]
     done, total = 0, sum(path.stat().st_size for path in files)
     _check_room(source, out, total)
-    with new_folder(out, overwrite, [source]) as draft:
+    with new_folder(out, overwrite, [source], recordings_too=True) as draft:
         for path in files:
             (target := draft / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
             with path.open("rb") as original, target.open("wb") as copy:

@@ -93,7 +93,7 @@ def check_request(rig: Rig, out: Path, seconds: float | None, frames: int | None
         raise InputError("The length of a recording must be above zero, and below three years.")
     if frames is not None and not rig.cameras:
         raise InputError("This rig has no camera whose frames could be counted. Give --seconds.")
-    check_output(out, overwrite, [rig.path, *filter(None, [rig.calibration])])
+    check_output(out, overwrite, [rig.path, *filter(None, [rig.calibration])], recordings_too=True)
     if out.exists() and not (out.is_dir() and ((out / segment_name(0)).exists() or not any(out.iterdir()))):
         raise InputError(f"{out} is not a recording, so it will not be replaced by one. Choose another name.")
     refuse_if_recording(out)

@@ -56,7 +56,11 @@ def simulate_recording(
         on_check=lambda _: footage.move(),
         on_status=lambda status: progress("Rendering", round(status.elapsed_s * 10), math.ceil(seconds * 10)),
     )
-    with new_folder(truth_folder(out), overwrite) as truth, new_folder(out, overwrite) as draft:
+    simulated = truth_folder(out).is_dir()
+    with (
+        new_folder(truth_folder(out), overwrite) as truth,
+        new_folder(out, overwrite, recordings_too=simulated) as draft,
+    ):
         result = record_with(hardware, rig, draft, seconds, force=True, controls=controls)
         if not result.finished:
             raise InputError(f"{out} could not be written: {result.stopped}.")

@@ -19,7 +19,6 @@ from labeling.datasets.opening import find_datasets
 from labeling.datasets.writing.labels import storable, write_files
 from labeling.evaluation.plans import scored_frames
 from labeling.evaluation.predictions.names import file_name
-from rig.storage.occupancy import spare_recordings
 
 Matcher = Callable[[Pixels, Pixels], Match]
 
@@ -43,7 +42,6 @@ def predict(
     datasets = scored_frames(find_datasets(dataset, subset), subset is not None, notes)
     frames = [(each, frame) for each in datasets for frame in each.frames]
     folders = {Path(file).parent for _, frame in frames for file in frame.files.values()}
-    spare_recordings(Path(out))
     with new_folder(Path(out), overwrite, [Path(dataset), *folders]) as draft:
         for done, (each, frame) in enumerate(frames):
             progress("Matching", done, len(frames))

@@ -98,6 +98,7 @@ def demo(
     from foundation.outputs import new_folder
     from labeling.drive.job import label_drive
     from rig.simulation.demo import run_demo
+    from rig.simulation.simulate import truth_folder
     from ui.cli.commands.info import describe
     from ui.reports.labels import write_labels_report
     from ui.reports.labels_wording import describe_labels
@@ -105,7 +106,8 @@ def demo(
 
     out = out or next(path for number in count(1) if not (path := Path("demo-output", str(number))).exists())
     say("Recording a board and a drive, calibrating, then labelling the drive, all simulated.", err=True)
-    with new_folder(out, overwrite) as draft, progress_bar() as progress:
+    earlier_demo = truth_folder(out / "drive").is_dir()
+    with new_folder(out, overwrite, recordings_too=earlier_demo) as draft, progress_bar() as progress:
         result = run_demo(draft, progress)
         drive = replace(result.drive, recording=replace(result.drive.recording, name=str(out / "drive")))
         (draft / "drive.html").write_text(recording_report(drive), encoding="utf-8", errors="replace")
