@@ -38,7 +38,9 @@ def copy_recording(
     spare_recordings(out, may_be_one=True)
     if out.is_dir() and segment_paths(out):
         _check_replacing(source, out, overwrite, progress)
-    files = [path for path in sorted(source.rglob("*")) if path.is_file()]
+    elif out.is_file() or any(out.glob("*")):
+        raise InputError(f"{out} is no recording, and will not be replaced. Rename it, or copy elsewhere.")
+    files = _files(source)
     done, total = 0, sum(path.stat().st_size for path in files)
     _check_room(source, out, total)
     with new_folder(out, overwrite, [source], recordings_too=True) as draft:
@@ -75,9 +77,16 @@ def _check_replacing(source: Path, out: Path, overwrite: bool, progress: Progres
         raise InputError(
             f"{out} is a copy already. `stereorig info {out} --verify` tests it, and --overwrite makes it again."
         )
+    visible = (each for each in _files(out) if not each.name.startswith("."))
+    if added := [each for each in visible if not (source / each.relative_to(out)).exists()]:
+        raise InputError(f"{added[0]} is not in {source}, and would be lost with the old copy. Move it away.")
     with open_recording(source) as original:
         if damage := describe_recording(original, True, progress).damage:
             raise InputError(f"{damage[0]} So {out} is not replaced, as it may be the better one.")
+
+
+def _files(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.rglob("*")) if path.is_file()]
 
 
 def _ids(folder: Path) -> set[str]:

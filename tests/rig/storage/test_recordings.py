@@ -330,6 +330,16 @@ def test_a_copy_replaces_no_other_recording_and_no_better_copy(copy, tmp_path):
     assert not stereorig.describe_recording(stereorig.open_recording(out), verify=True).damage
 
 
+def test_a_copy_replaces_nothing_that_the_original_lacks(copy, tmp_path):
+    (dataset := tmp_path / "one/drive").mkdir(parents=True)
+    earlier = shutil.copytree(copy, tmp_path / "two/drive")
+    for out, words in ((dataset, "is no recording"), (earlier, "notes.txt is not in")):
+        (out / "notes.txt").touch()
+        with pytest.raises(stereorig.InputError, match=words):
+            stereorig.copy_recording(copy, out, overwrite=True)
+        assert (out / "notes.txt").exists()
+
+
 def test_a_copy_that_cannot_end_leaves_nothing(copy, tmp_path, monkeypatch):
     def cancel(stage, done, total):
         raise KeyboardInterrupt
