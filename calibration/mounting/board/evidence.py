@@ -10,7 +10,7 @@ from calibration.least_squares.problem import Belief, NearZero, Observations, Un
 from calibration.least_squares.solver import SETTLED, Fit, solve
 from calibration.mounting.board.finding.marks import Marks, ScanLines, edge_marks, guess_plate, square_marks
 from calibration.mounting.board.finding.matching import LEAST_POSES
-from calibration.mounting.board.finding.rays import Rays, strike, window_m
+from calibration.mounting.board.finding.rays import Rays, Sweep, strike, window_m
 from calibration.mounting.board.poses import Print
 from calibration.mounting.board.residuals import (
     BoardLines,
@@ -51,9 +51,7 @@ class BoardEvidence:
     squares: Mapping[int, Marks] = field(default_factory=dict)
     rejected: Mapping[int, str] = field(default_factory=dict)  # with the reason
     least_noises_m: Mapping[str, float] = field(default_factory=dict)  # by kind
-    mark_noises: Mapping[str, Mapping[int, Floats]] = field(
-        default_factory=dict
-    )  # by kind and view; else alike
+    mark_noises: Mapping[str, Mapping[int, Floats]] = field(default_factory=dict)  # by kind and view
     range_bias_m: float = 0.03  # how large it is believed to be
     off_centre_m: float = _CENTRED_M  # the same, of the print on its plate
 
@@ -108,7 +106,7 @@ class BoardEvidence:
 
 
 def gather(
-    lidar: str, seen: Adjusted, sheet: Print, scans: Sequence[Rays], T_rig_lidar: Floats
+    lidar: str, seen: Adjusted, sheet: Print, scans: Sequence[Sweep], T_rig_lidar: Floats
 ) -> BoardEvidence:
     """From a first guess. It stops early if fewer than `LEAST_POSES` are left."""
     shared: dict[Hashable, Floats] = {
@@ -118,12 +116,13 @@ def gather(
         spread_block(lidar): np.zeros(1),
     }
     evidence = BoardEvidence(lidar, seen, sheet, Unknowns(shared, seen.fit.unknowns.views))
-    scans = [
-        _towards(rays, transform_points(invert(T_rig_lidar) @ T_rig_board, sheet.middle), sheet)
-        for rays, T_rig_board in zip(scans, evidence.unknowns.views, strict=True)
+    reach_m = float(np.hypot(*window_m(sheet))) + 0.2
+    rays = [
+        scan.towards(transform_points(invert(T_rig_lidar) @ T_rig_board, sheet.middle), reach_m)
+        for scan, T_rig_board in zip(scans, evidence.unknowns.views, strict=True)
     ]
     for round_, gate in enumerate(_EDGE_GATES):
-        evidence = _collected(evidence, scans, max(gate * sheet.radius_m, _LEAST_EDGE_GATE_M), round_)
+        evidence = _collected(evidence, rays, max(gate * sheet.radius_m, _LEAST_EDGE_GATE_M), round_)
         while len(evidence.ranges) >= LEAST_POSES:
             evidence = evidence.solved(_ROUGHLY)
             found = disagreements_m(evidence)
@@ -170,14 +169,6 @@ def disagreements_m(evidence: BoardEvidence) -> dict[str, dict[int, float]]:
 
 def _explained(moves: Floats, misses: Floats) -> float:
     return float(np.sqrt(np.mean((moves @ np.linalg.lstsq(moves, misses)[0]) ** 2)))
-
-
-def _towards(rays: Rays, centre: Floats, sheet: Print) -> Rays:
-    """Those that pass near the board."""
-    offsets = centre - rays.origins
-    along = np.einsum("ni,ni->n", offsets, rays.directions)
-    passing = np.einsum("ni,ni->n", offsets, offsets) - along**2
-    return rays[(along > 0) & (passing < (np.hypot(*window_m(sheet)) + 0.2) ** 2)]
 
 
 def _collected(evidence: BoardEvidence, scans: list[Rays], gate_m: float, round_: int) -> BoardEvidence:

@@ -8,7 +8,7 @@ import numpy as np
 from calibration.mounting.board.evidence import BoardEvidence, gather
 from calibration.mounting.board.finding.matching import LEAST_POSES, centres_and_normals, first_guesses
 from calibration.mounting.board.finding.patches import MOST_APART_M, find_patches
-from calibration.mounting.board.finding.rays import OUT_OF_VIEW, Rays
+from calibration.mounting.board.finding.rays import OUT_OF_VIEW, Sweep
 from calibration.mounting.board.poses import Print
 from calibration.solving.adjustment import Adjusted
 from foundation.arrays import Floats
@@ -29,7 +29,7 @@ def board_evidence(
     lidar: str,
     seen: Adjusted,
     sheet: Print,
-    scans: Sequence[Rays],
+    scans: Sequence[Sweep],
     T_rig_hint: Floats | None = None,
     progress: Progress = no_progress,
 ) -> BoardEvidence:
@@ -50,7 +50,7 @@ def board_evidence(
 
 
 def _guesses(
-    T_rig_board: Floats, sheet: Print, scans: Sequence[Rays], T_rig_hint: Floats | None, progress: Progress
+    T_rig_board: Floats, sheet: Print, scans: Sequence[Sweep], T_rig_hint: Floats | None, progress: Progress
 ) -> Iterator[list[Floats]]:
     """A few scans are usually enough, so the others are searched only when asked for."""
     distances_m = np.linalg.norm(centres_and_normals(T_rig_board, sheet)[0], axis=1)
@@ -59,7 +59,7 @@ def _guesses(
         views, patches = np.arange(first, len(scans), batches), []
         for done, view in enumerate(views.tolist()):
             progress("Searching the scans", done, len(views))
-            patches.append(find_patches(scans[view].points, sheet.radius_m, distances_m[view]))
+            patches.append(find_patches(scans[view].points.astype(float), sheet.radius_m, distances_m[view]))
         progress("Searching the scans", len(views), len(views))
         yield first_guesses(T_rig_board[views], patches, sheet)[:_GUESSES_TRIED]
     if T_rig_hint is not None:

@@ -7,7 +7,7 @@ import numpy as np
 from calibration.boards.boards import Board, parse_board
 from calibration.calibration import Calibration
 from calibration.mounting.board.evidence import BoardEvidence
-from calibration.mounting.board.finding.rays import Rays
+from calibration.mounting.board.finding.rays import Sweep
 from calibration.mounting.board.poses import Print, boards_seen, check_cameras, with_cameras_turned
 from calibration.mounting.board.search import board_evidence
 from calibration.solving.adjustment import Adjusted
@@ -31,7 +31,7 @@ class BoardPoses:
     board: Board
     calibration: Calibration  # the one started from, or the cameras that these views gave
     evidence: BoardEvidence  # with its `unknowns`, `observations()` and `beliefs`
-    scans: list[Rays]  # by view
+    scans: list[Sweep]  # by view
     camera_fit: Adjusted | None  # if the cameras were calibrated here
     notes: list[str]
 
@@ -73,7 +73,7 @@ def gather_board_poses(
     seen = turned if turning else seen
     notes += check_cameras(seen, turned)
 
-    def read(shot: Shot) -> Rays:
+    def read(shot: Shot) -> Sweep:
         scan = recording[positions[shot.frame]].scans[lidar]
         if len(scan) > MOST_POINTS:
             raise InputError(
@@ -81,8 +81,7 @@ def gather_board_poses(
                 f"{MOST_POINTS:,}. Give single scans."
             )
         kept = np.abs(scan.points).max(axis=1, initial=0) < _FARTHEST_M
-        points, reflectance = scan.points[kept].astype(float), scan.intensity[kept].astype(float)
-        return Rays.of(points, reflectance, scan.rings[kept].astype(np.int64))
+        return Sweep.of(scan.points[kept], scan.intensity[kept], scan.rings[kept].astype(np.int64))
 
     scans = list(each_with_progress(read, list(seen.views), "Reading the scans", progress))
     hint = start.mounts[lidar].T_rig_sensor if lidar in start.mounts else None

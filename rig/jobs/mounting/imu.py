@@ -24,6 +24,7 @@ from rig.trajectory.pose_files import read_poses
 
 _LEAD_NS = 5 * SECOND  # of IMU samples on either side, which covers any lag that is searched
 _WORST_MOTION_M = 0.1  # by the trajectory's own account, for a point at 20 m
+_SAMPLES_AT_A_TIME = 5000  # finding a pose takes seven times the memory of keeping it
 _HIGHEST_M = 20.0
 _OTHER_AXES_DEG = 45.0
 
@@ -110,7 +111,8 @@ def gather_motions(
     sets_ns = recording.table.times_ns[order]
     nearest = order[np.searchsorted(sets_ns[:-1] + np.diff(sets_ns) // 2, spans_ns)]
     # Positions, not summed velocities: KITTI's velocities belong to a point 22 cm from its positions.
-    track = Track((sample_ns - zero_ns) / SECOND, navigation.poses_at(sample_ns))
+    parts_ns = np.array_split(sample_ns, len(sample_ns) // _SAMPLES_AT_A_TIME + 1)
+    track = Track((sample_ns - zero_ns) / SECOND, np.concatenate(list(map(navigation.poses_at, parts_ns))))
     motions = Motions(
         lidar, imu, (spans_ns - zero_ns) / SECOND, moves, recording.table.numbers[nearest[:, 0]], track
     )

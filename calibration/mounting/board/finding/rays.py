@@ -6,7 +6,7 @@ import numpy as np
 
 from calibration.geometry import transform_points
 from calibration.mounting.board.poses import Print
-from foundation.arrays import Floats, Integers, Mask
+from foundation.arrays import Floats, Floats32, Integers, Mask
 
 LEAST_POINTS = 15
 WIDEST_MARGIN = 0.9  # of the plate around the print, in radii of the print
@@ -23,14 +23,6 @@ class Rays:
     directions: Floats  # (N, 3), unit vectors
     ranges_m: Floats
     reflectance: Floats  # in any unit; all alike if the source has none
-
-    @classmethod
-    def of(cls, points: Floats, reflectance: Floats, rings: Integers) -> Rays:
-        """`rings` may all be -1."""
-        origins = np.zeros(points.shape)
-        origins[:, 2] = _laser_heights(points, rings)
-        ranges_m = np.linalg.norm(points - origins, axis=1)
-        return cls(origins, (points - origins) / ranges_m[:, None].clip(1e-9), ranges_m, reflectance)
 
     def __len__(self) -> int:
         return len(self.ranges_m)
@@ -53,6 +45,31 @@ class Rays:
             reach[~(reach > 0) | (np.abs(directions[:, 2]) < _LEAST_COSINE)] = np.nan
         places = origins[:, :2] + reach[:, None] * directions[:, :2]
         return places, (self.ranges_m - reach) * np.abs(directions[:, 2])
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """A whole scan, in a third of the memory that its rays would take."""
+
+    points: Floats32
+    heights_m: Floats32  # of each point's laser
+    reflectance: Floats32
+
+    @classmethod
+    def of(cls, points: Floats32, reflectance: Floats32, rings: Integers) -> Sweep:
+        """`rings` may all be -1."""
+        return cls(points, _laser_heights(points.astype(float), rings).astype(np.float32), reflectance)
+
+    def towards(self, centre: Floats, reach_m: float) -> Rays:
+        """The rays that pass that near a place."""
+        origins = np.zeros(self.points.shape)
+        origins[:, 2] = self.heights_m
+        paths, offsets = self.points - origins, centre - origins
+        ranges_m = np.sqrt(np.einsum("ni,ni->n", paths, paths)).clip(1e-9)
+        along = np.einsum("ni,ni->n", offsets, paths) / ranges_m
+        near = np.flatnonzero((along > 0) & (np.einsum("ni,ni->n", offsets, offsets) - along**2 < reach_m**2))
+        directions = paths[near] / ranges_m[near, None]
+        return Rays(origins[near], directions, ranges_m[near], self.reflectance[near].astype(float))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import stereorig
 from calibration.calibration import Calibration
 from calibration.geometry import invert, make_transform, rotation_angle, steps_of
 from calibration.mounting.board.finding.marks import Marks
-from calibration.mounting.board.finding.rays import Rays
+from calibration.mounting.board.finding.rays import Sweep
 from foundation.errors import InputError, Refusal
 from rig.simulation.films import board_film
 from rig.simulation.world.mounts import BOARD_SPEC
@@ -54,7 +54,9 @@ def test_a_lidar_upside_down_with_long_ranges_and_a_pose_that_moved(session):
 
 def test_a_mark_on_a_line_along_the_scan_counts_for_more():
     T_board_lidar = make_transform([[0, -1, 0], [0, 0, -1], [1, 0, 0]], [0, 0, -3])  # upright, 3 m ahead
-    rays = Rays.of(np.array([[3.0, 0, 0]] * 2), np.zeros(2), np.full(2, -1))
+    points = np.array([[3, 0, 0], [3, 0, 0], [3, 2, 0], [-3, 0, 0]], np.float32)
+    rays = Sweep.of(points, np.zeros(4), np.full(4, -1)).towards(np.array([3.0, 0, 0]), 1)
+    assert np.array_equal(rays.points, points[:2])
     upright, level = Marks(rays, np.eye(2), np.zeros(2), np.ones((2, 1))).noises(T_board_lidar, 0.25)
     assert level / upright == pytest.approx(0.25 / np.hypot(1, 0.25))
 
