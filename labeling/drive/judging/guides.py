@@ -36,7 +36,7 @@ class Guide:
     def __call__(self, left: Pixels, right: Pixels, candidates: Floats32, side: int) -> Match:
         """For the left image, or with `side` 1 the right one. It may be unknown where there are no candidates."""
         if side:
-            return right_view(partial(self, candidates=candidates, side=0), left, right)
+            return right_view(partial(self, candidates=candidates[:, ::-1], side=0), left, right)
         nearest, lowest = candidates.max(axis=1), -self._offset_px
         if self._kind not in GUIDES:
             found = self._network.match(left, right, None, lowest)
