@@ -210,7 +210,12 @@ class Calibration:
             Rectification(*(replace(view, camera=names.get(view.camera, view.camera)) for view in pair.views))
             for pair in self.rectifications
         )
-        return replace(self, sensors=sensors, rectifications=rectifications)
+        evidence = dict(self.evidence)
+        for job, summary in self.evidence.items():
+            match summary:
+                case {"sensors": dict(solved)}:  # `verify` takes its tolerance from these
+                    evidence[job] = summary | {"sensors": {names.get(n, n): own for n, own in solved.items()}}
+        return replace(self, sensors=sensors, rectifications=rectifications, evidence=evidence)
 
     def T(self, a: str, b: str) -> Floats:
         """T_a_b, which takes points from sensor b's frame to sensor a's."""

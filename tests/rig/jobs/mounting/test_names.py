@@ -46,3 +46,11 @@ def test_a_name_of_another_kind_is_refused_with_advice_that_works(tmp_path):
         calibration_for(drive, given)
     renamed = stereorig.convert_calibration(given, tmp_path / "a.json", names=["top=gps"]).calibration
     assert list(calibration_for(drive, renamed)[0].sensors) == ["top", "gps"]
+
+
+def test_what_a_job_found_of_a_sensor_follows_it_to_its_new_name():
+    given = replace(
+        GIVEN, evidence={"lidar": {"sensors": {"lidar": {"rotation_95_deg": [1]}}}, "note": "text"}
+    )
+    expected = {"lidar": {"sensors": {"roof": {"rotation_95_deg": [1]}}}, "note": "text"}
+    assert given.renamed({"lidar": "roof"}).evidence == expected
