@@ -80,12 +80,10 @@ def _trained(
             inputs, targets = map(
                 torch.from_numpy, examples(step, np.random.default_rng([settings.seed, step]))
             )
-            if len(targets):
-                mixture = network.mixture(inputs)
-                yield (
-                    -log_density(targets, *mixture).mean(),
-                    (likelier_mode(*mixture) - targets).abs().mean().detach(),
-                )
+            # Scenes with no edge still count as a step, so that training resumes exactly.
+            mixture, pixels = network.mixture(inputs), max(len(targets), 1)
+            error = (likelier_mode(*mixture) - targets).abs().sum().detach()
+            yield -log_density(targets, *mixture).sum() / pixels, error / pixels
 
     history = fit(network, steps, settings, "sharpener", folder, progress)
     export_onnx(network, {"surroundings": torch.zeros(2, INPUTS)}, ["disparity"], {0: "pixels"}, out)
