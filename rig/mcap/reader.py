@@ -103,10 +103,7 @@ def salvage(path: Path) -> Iterator[Chunk | Attachment | Unreadable]:
                     yield _parse_attachment(whole)
                 elif whole[0] == Op.DATA_END and len(whole) == PREFIX.size + 4:
                     return
-                elif (
-                    whole[0] not in _SMALL_RECORDS
-                    or data.find(ZSTD, offset, offset + len(whole) + _SIGNATURE_AT + 7) >= 0
-                ):
+                elif whole[0] not in _SMALL_RECORDS or ZSTD in bytes(whole) + file.read(_SIGNATURE_AT + 7):
                     raise Damaged  # these have no checksum, and a spoilt length must not hide a chunk
                 offset += len(whole)
             except Damaged:

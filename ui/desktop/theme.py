@@ -105,8 +105,11 @@ def apply_theme(name: str) -> None:
                 palette.setColor(QPalette.ColorGroup.Disabled, role, chosen.colour("faint"))
     application = QApplication.instance()
     assert isinstance(application, QApplication)
-    application.setStyle("Fusion")
-    (font := application.font()).setPointSize(10)
-    application.setFont(font)
+    if application.styleSheet():
+        application.setStyleSheet("")  # replacing a sheet restyles each widget once for every parent it has
+    else:
+        application.setStyle("Fusion")
+        (font := application.font()).setPointSize(10)
+        application.setFont(font)
     application.setPalette(palette)
     application.setStyleSheet(_STYLE.format(alarm=ALARM, **vars(chosen)))
