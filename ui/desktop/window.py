@@ -1,5 +1,6 @@
 """The main window: its pages, and the tasks that lead from one to another."""
 
+import gc
 from collections.abc import Sequence
 from functools import cached_property, partial
 from importlib import import_module
@@ -157,7 +158,13 @@ class MainWindow(QMainWindow):
 
     def preload(self) -> None:
         """Import the pages while the operator reads the first, since each would else stall its first click."""
-        self.shell.newest().submit(lambda: [import_module(name) for name in _SLOW_TO_IMPORT], lambda _: None)
+
+        def load() -> None:
+            for name in _SLOW_TO_IMPORT:
+                import_module(name)
+            gc.freeze()  # else each full collection walks all these modules, and stalls the window
+
+        self.shell.newest().submit(load, lambda _: None)
 
     def go(self, name: str) -> None:
         page: QWidget = getattr(self, name)
