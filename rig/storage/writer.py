@@ -137,7 +137,9 @@ class RecordingWriter:
 
     def next_segment(self) -> None:
         self._finish_segment()
+        finished_bytes = self.segment_bytes
         self._open_segment()
+        self._finished_bytes += finished_bytes
 
     def make_room(self) -> None:
         self._ballast.close()
@@ -173,4 +175,3 @@ class RecordingWriter:
             self._segment.finish()
             self._file.close()
             self._finished.append(BagFile.of(segment_name(number), self._segment.mcap))
-            self._finished_bytes += self.segment_bytes

@@ -376,3 +376,9 @@ def test_a_read_only_recording_and_a_folder_of_recordings_get_advice(copy, monke
     monkeypatch.setattr(os, "access", lambda path, mode: False)  # as root may write anywhere
     with pytest.raises(stereorig.InputError, match="Repair a copy"):
         stereorig.repair_recording(copy)
+
+
+def test_the_last_status_has_the_size_on_the_disk(tmp_path):
+    statuses = []
+    drive(tmp_path, 2, recording={"segment_s": 1}, controls=stereorig.Controls(on_status=statuses.append))
+    assert statuses[-1].stored_bytes == sum(each.stat().st_size for each in tmp_path.glob("drive/*.mcap"))
