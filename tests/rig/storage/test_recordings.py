@@ -16,6 +16,7 @@ import stereorig
 from rig.simulation.footage import LoopedFootage
 from rig.storage.manifest import Manifest
 from rig.storage.occupancy import occupy
+from rig.storage.writer import RecordingWriter
 from tests.rig.drives import drive, true_ns
 
 
@@ -378,7 +379,8 @@ def test_a_read_only_recording_and_a_folder_of_recordings_get_advice(copy, monke
         stereorig.repair_recording(copy)
 
 
-def test_the_last_status_has_the_size_on_the_disk(tmp_path):
-    statuses = []
-    drive(tmp_path, 2, recording={"segment_s": 1}, controls=stereorig.Controls(on_status=statuses.append))
-    assert statuses[-1].stored_bytes == sum(each.stat().st_size for each in tmp_path.glob("drive/*.mcap"))
+def test_a_closed_writer_counts_each_segment_once(tmp_path, monkeypatch):
+    closed, close = [], RecordingWriter.close
+    monkeypatch.setattr(RecordingWriter, "close", lambda writer: closed.append(writer) or close(writer))
+    drive(tmp_path, 2, recording={"segment_s": 1})
+    assert closed[-1].total_bytes == sum(each.stat().st_size for each in tmp_path.glob("drive/*.mcap"))
