@@ -16,6 +16,9 @@ _SUB = 1
 _LONGEST_SIDE = 16_384
 _PIECE_BYTES = 2**17
 _WINDOW_BITS = 9  # in sensor noise, matches further back cost more bits than they save
+# How ISA-L's fast loop begins a stream depends on a memory address, and equal pixels would now and then give
+# unequal files. So few bytes, flushed alone, never reach that loop.
+_OPENING_BYTES = 4
 
 
 def decode_sub_png(content: bytes) -> Pixels | None:
@@ -56,7 +59,12 @@ def encode_png(pixels: Pixels) -> bytes:
         out = filtered[: len(rows)]
         out[:, 1 : 1 + pixel_bytes] = rows[:, :pixel_bytes]
         np.subtract(rows[:, pixel_bytes:], rows[:, :-pixel_bytes], out=out[:, 1 + pixel_bytes :])
-        packed.append(deflater.compress(out.data))
+        stream = out.ravel()
+        if not top:
+            packed.append(
+                deflater.compress(stream[:_OPENING_BYTES].data) + deflater.flush(isal_zlib.Z_SYNC_FLUSH)
+            )
+        packed.append(deflater.compress(stream[0 if top else _OPENING_BYTES :].data))
     packed.append(deflater.flush())
     header = _HEADER.pack(width, height, 8 * pixels.itemsize, 2 * is_colour, bytes(3))[:-4]
     chunks = [_chunk(b"IHDR", header), *(_chunk(b"IDAT", part) for part in packed if part)]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 
 import cv2
@@ -23,7 +24,7 @@ FRAMES = "52-63"
 
 def contents(folder):
     files = (path for path in folder.rglob("*") if path.is_file() and path.name != "report.html")
-    return {path.relative_to(folder): path.read_bytes() for path in files}
+    return {str(path.relative_to(folder)): sha256(path.read_bytes()).hexdigest() for path in files}
 
 
 @pytest.fixture(scope="module")

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from isal import isal_zlib
 from PIL import Image
 
 from foundation.errors import InputError
 from rig.sources.images.files import read_image
-from rig.sources.images.png import decode_sub_png
+from rig.sources.images.png import decode_sub_png, encode_png
 from rig.sources.images.read_ahead import ImageSequence
 
 
@@ -98,6 +99,14 @@ def test_the_quick_path_reads_kitti_as_pillow_does(data):
 )
 def test_the_quick_path_reads_what_opencv_writes(pixels):
     assert np.array_equal(decode_sub_png(as_png(pixels)), pixels)
+
+
+def test_equal_pixels_give_equal_files_wherever_the_packer_lies_in_memory():
+    pixels, ballast, files = np.repeat(noise(100, 63), 4, axis=0), [], set()
+    for _ in range(1000):
+        ballast.append(isal_zlib.compressobj())
+        files.add(encode_png(pixels))
+    assert len(files) == 1
 
 
 @given(st.integers(0, 10_000), st.integers(1, 255))
