@@ -10,7 +10,9 @@ from hypothesis import settings
 
 ROOT = Path(__file__).parent.parent
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does: spare BLAS threads only spin
+# Each core has a worker already, and spare threads of BLAS and torch only spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("steady", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("steady")

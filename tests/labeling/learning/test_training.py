@@ -20,11 +20,6 @@ from labeling.learning.storing import load_onnx
 TINY = stereorig.TrainingSettings(steps=6, batch=2, crop_px=(96, 64), start="scratch")
 
 
-@pytest.fixture(autouse=True, scope="module")
-def one_thread():
-    torch.set_num_threads(1)
-
-
 def mismatch(sample, shift_px):
     left, right = (each.astype(np.float32) / each.mean() for each in sample[:2])
     y, x = np.indices(sample.disparity.shape, np.float32)
