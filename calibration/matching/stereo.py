@@ -1,7 +1,6 @@
 """The disparity of a rectified pair, by semi-global matching."""
 
 import math
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -10,11 +9,11 @@ import numpy as np
 from calibration.matching.pairs import Match, at_one_size, check_range, eight_bits
 from calibration.matching.semiglobal.levels import Pyramid
 from foundation.arrays import Bytes, Floats32, Pixels
+from foundation.cores import THREADS
 from foundation.errors import InputError
 from foundation.progress import Progress, no_progress
 
 __all__ = ["Match", "match", "match_stereo"]
-_MOST_THREADS = 8  # each holds 14 kB for every column
 
 
 def match_stereo(
@@ -48,7 +47,7 @@ def match(
     width, scale = own.shape[1], own.shape[1] / left.shape[1]
     lowest = math.floor(max(min_disparity * scale, -width))
     highest = max(lowest, 0) + width // 2 if max_disparity is None else max_disparity * scale
-    threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
+    threads = threads or THREADS
     with ThreadPoolExecutor(threads) as pool:
         pyramid = Pyramid(own, other, map if threads == 1 else pool.map, progress)
         return pyramid.match(lowest, math.ceil(min(highest, width))).enlarged(left.shape)

@@ -1,12 +1,11 @@
 """Quick reading of 16-bit grey PNG files, on which an evaluation spends most of its time."""
 
 import numpy as np
-from isal import isal_zlib
 
 from foundation.arrays import Bytes, Pixels
 from foundation.compiled import kernel
 from rig.sources.images.files import MOST_PIXELS
-from rig.sources.images.png import packed_rows, plain_png_shape
+from rig.sources.images.png import plain_png_shape, unpack_rows
 
 _SUB, _UP, _AVERAGE, _PAETH = 1, 2, 3, 4
 
@@ -18,19 +17,15 @@ def decode_grey16_png(content: bytes) -> Pixels | None:
     height, width, _ = shape
     if height * width > MOST_PIXELS:
         return None
-    inflater, size = isal_zlib.decompressobj(), height * (1 + 2 * width)
-    try:
-        rows = inflater.decompress(packed_rows(content), size + 1)
-    except isal_zlib.error:  # type: ignore[misc]  # its stub does not say that this is an exception
-        return None
-    if len(rows) != size or not inflater.eof:
-        return None
-    filtered = np.frombuffer(rows, np.uint8).reshape(height, -1)
-    if filtered[:, 0].max() > _PAETH:
-        return None
     pixels = np.zeros((height + 1, width), np.uint16)  # the filters take the row above the first as zeros
-    _unfilter(filtered, pixels)
-    return pixels[1:]
+
+    def undo(rows: Bytes, top: int) -> bool:
+        if rows[:, 0].max() > _PAETH:
+            return False
+        _unfilter(rows, pixels[top:])
+        return True
+
+    return pixels[1:] if unpack_rows(content, height, 2 * width, undo) else None
 
 
 @kernel

@@ -1,12 +1,13 @@
 """Quick reading and writing of PNG files whose rows all use the Sub filter, as KITTI's and OpenCV's do."""
 
 import struct
+from collections.abc import Callable
 
 import cv2
 import numpy as np
-from isal import isal_zlib
+from isal import igzip_lib, isal_zlib
 
-from foundation.arrays import Pixels
+from foundation.arrays import Bytes, Pixels
 
 _START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 _END = b"\0\0\0\0IEND\xae\x42\x60\x82"
@@ -14,7 +15,7 @@ _HEADER = struct.Struct(">IIBB3s4x")  # width, height, bits, colour type, three 
 _CHANNELS = {0: 1, 2: 3}  # by colour type
 _SUB = 1
 _LONGEST_SIDE = 16_384
-_PIECE_BYTES = 2**17
+_STRIP_BYTES = 2**17
 _WINDOW_BITS = 9  # in sensor noise, matches further back cost more bits than they save
 # How ISA-L's fast loop begins a stream depends on a memory address, and equal pixels would now and then give
 # unequal files. So few bytes, flushed alone, never reach that loop.
@@ -26,10 +27,15 @@ def decode_sub_png(content: bytes) -> Pixels | None:
     if (shape := plain_png_shape(content, bits=8)) is None:
         return None
     pixels = np.empty(shape, np.uint8)
-    try:
-        filled = _fill(pixels, memoryview(packed_rows(content)))
-    except isal_zlib.error:  # type: ignore[misc]  # its stub does not say that this is an exception
-        return None
+
+    def undo(rows: Bytes, top: int) -> bool:
+        if (rows[:, 0] != _SUB).any():
+            return False
+        strip = pixels[top : top + len(rows)]
+        _undo_sub(rows[:, 1:].reshape(strip.shape), strip)
+        return True
+
+    filled = unpack_rows(content, len(pixels), pixels[0].size, undo)
     return (pixels if pixels.shape[2] == 3 else pixels[..., 0]) if filled else None
 
 
@@ -49,7 +55,7 @@ def encode_png(pixels: Pixels) -> bytes:
     height, width = pixels.shape[:2]
     is_colour = pixels.ndim == 3
     pixel_bytes = pixels[0, 0].nbytes
-    strip_rows = max(4 * _PIECE_BYTES // (width * pixel_bytes), 1)
+    strip_rows = max(4 * _STRIP_BYTES // (width * pixel_bytes), 1)
     filtered = np.full((strip_rows, 1 + width * pixel_bytes), _SUB, np.uint8)
     deflater, packed = isal_zlib.compressobj(1, wbits=_WINDOW_BITS), []
     for top in range(0, height, strip_rows):  # so that the rows stay in the processor's cache
@@ -80,25 +86,26 @@ def is_cut_png(content: bytes) -> bool:
     return content.startswith(_START[:8]) and content.rfind(_END) < 0
 
 
-def _fill(pixels: Pixels, packed: memoryview) -> bool:
-    """A piece at a time, so that another filter is met early and the rows stay in the processor's cache."""
-    inflater = isal_zlib.decompressobj()
-    row_bytes = 1 + pixels[0].size
-    top, pending = 0, b""
-    for start in range(0, len(packed), _PIECE_BYTES):
-        pending += inflater.decompress(packed[start : start + _PIECE_BYTES])
-        count = len(pending) // row_bytes
-        rows = np.frombuffer(pending, np.uint8, count * row_bytes).reshape(count, row_bytes)
-        if top + count > len(pixels) or (rows[:, 0] != _SUB).any():
-            return False
-        if count:
-            strip = pixels[top : top + count]
-            _undo_sub(rows[:, 1:].reshape(strip.shape), strip)
-        top, pending = top + count, pending[count * row_bytes :]
-    return inflater.eof and top == len(pixels)
+def unpack_rows(content: bytes, height: int, line_bytes: int, take: Callable[[Bytes, int], bool]) -> bool:
+    """Give `take` each strip of rows, which begin with their filter, and its top. False if it or the file fails.
+
+    A strip stays in the processor's cache, where a whole image would cost fresh pages.
+    """
+    inflater, packed = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_ZLIB), _packed_rows(content)
+    row_bytes = 1 + line_bytes
+    strip_rows = max(_STRIP_BYTES // row_bytes, 1)
+    try:
+        for top in range(0, height, strip_rows):
+            size = min(strip_rows, height - top) * row_bytes
+            rows, packed = inflater.decompress(packed, size), b""
+            if len(rows) != size or not take(np.frombuffer(rows, np.uint8).reshape(-1, row_bytes), top):
+                return False
+        return inflater.eof or (not inflater.decompress(b"", 1) and inflater.eof)
+    except igzip_lib.IsalError, EOFError:  # type: ignore[misc]  # its stub does not call it an exception
+        return False
 
 
-def packed_rows(file: bytes) -> bytes:
+def _packed_rows(file: bytes) -> bytes:
     """Empty if the file is cut off. The chunks' CRCs go unread, as the data has a checksum of its own."""
     content, start = memoryview(file), len(_START) + _HEADER.size
     parts: list[memoryview] = []

@@ -64,6 +64,18 @@ def test_real_pngs_read_as_in_opencv(data):
         np.testing.assert_array_equal(decode_grey16_png(path.read_bytes()), cv2.imread(str(path), -1))
 
 
+def test_a_png_of_many_strips_is_checked_to_its_last_byte():
+    pixels = np.random.default_rng(0).integers(0, 2**16, (300, 700), np.uint16)
+    content = cv2.imencode(".png", pixels, [cv2.IMWRITE_PNG_COMPRESSION, 3])[1].tobytes()
+    np.testing.assert_array_equal(decode_grey16_png(content), pixels)
+    checksum_at = len(content) - 17  # before the last chunk of 12 bytes, and the data's own CRC
+    assert (
+        decode_grey16_png(content[:checksum_at] + bytes([content[checksum_at] ^ 1]) + content[-16:]) is None
+    )
+    for height in (299, 301):
+        assert decode_grey16_png(content[:20] + height.to_bytes(4) + content[24:]) is None
+
+
 def test_npy_as_networks_save_it(tmp_path):
     np.save(tmp_path / "a.npy", np.asfortranarray(MAP[None, None].astype(">f2")))
     np.testing.assert_array_equal(read_disparity(tmp_path / "a.npy"), MAP)
