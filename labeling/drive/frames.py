@@ -20,7 +20,7 @@ from labeling.drive.dataset.summary import RANGES_M
 from labeling.drive.geometry.choice import choose
 from labeling.drive.geometry.fusion import Placed, ScanWindow
 from labeling.drive.geometry.projection import View
-from labeling.drive.geometry.surfaces import surfaces_of
+from labeling.drive.geometry.surfaces import spacing_of, surfaces_of
 from labeling.drive.judging import paper
 from labeling.drive.judging.filtering import Fate, fates
 from labeling.drive.judging.guides import Guide
@@ -110,7 +110,7 @@ class FrameLabeller:
         disparity = self._stored(judged.points, kept)
         if self._teaching:
             guide = judged.guide - np.float32(self._sensors.pair.disparity_offset_px)
-            disparity = lesson(disparity, guide, surfaces_of(judged.own, self._views[0]).spacing_px)
+            disparity = lesson(disparity, guide, spacing_of(judged.own))
         frame = LabelledFrame(left, right, disparity, rejected=judged.fates if settings.rejections else None)
         if settings.right_view:
             other = self._judged(scans, left, right, 1, simultaneous)
@@ -141,7 +141,7 @@ class FrameLabeller:
     ) -> dict[str, Floats32]:
         view, single = self._views[0], judged.own
         fused = judged.points if self._settings.method == "paper" else paper.fused(scans, view)
-        dense = paper.completed(single, surfaces_of(single, view).spacing_px)
+        dense = paper.completed(single, spacing_of(single))
         stages, guides = {"single": single, "fused": fused, "completed": dense}, {"primary": judged.guide}
         if self._untuned:
             guides = {"primary": self._untuned(left, right, single, 0).disparity, "secondary": judged.guide}

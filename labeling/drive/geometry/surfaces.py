@@ -35,7 +35,7 @@ class Surfaces(NamedTuple):
 
 def surfaces_of(scan: Floats32, view: View) -> Surfaces:
     """`scan` is the map of the frame's own points."""
-    across_px, down_px = _spacing(scan)
+    across_px, down_px = spacing_of(scan)
     columns = np.empty((2, *scan.shape), np.int16)
     _beside(scan, int(_ACROSS * across_px + 0.5), columns)
     farthest, nearest, smooth = np.zeros((3, *scan.shape), np.float32)
@@ -47,7 +47,7 @@ def surfaces_of(scan: Floats32, view: View) -> Surfaces:
     return Surfaces(farthest, nearest, smooth, scan, (across_px, down_px))
 
 
-def _spacing(scan: Floats32) -> tuple[int, int]:
+def spacing_of(scan: Floats32) -> tuple[int, int]:
     """Measured, so that no LiDAR's model or ring numbers are needed."""
     seen = np.argwhere(scan[:, ::7])
     if not len(seen):
