@@ -95,13 +95,20 @@ class CalibratePage(QWidget):
         return self._replay.info.recording if self._replay.info else None
 
     def _print(self) -> None:
-        from calibration.boards.printing import print_board
-
         board = parse_board(self.board.currentText())
-        if out := self._shell.choose_output("Save the board", "board.pdf"):
+        if not (out := self._shell.choose_output("Save the board", "board.pdf")):
+            return
+
+        def work(_: Progress) -> str:
+            from calibration.boards.printing import print_board
+
             width_mm, height_mm = print_board(board, out, overwrite=True).pattern_mm
-            advice = f"Print it at 100 %. Its pattern should measure {width_mm:g} x {height_mm:g} mm."
-            self._shell.notice.tell(f"Wrote {out}. {advice}", "ok", ("Open", lambda: self._shell.browse(out)))
+            return (
+                f"Wrote {out}. Print it at 100 %. Its pattern should measure {width_mm:g} x {height_mm:g} mm."
+            )
+
+        offer = "Open", lambda: self._shell.browse(out)
+        self._shell.run("Drawing the board", work, lambda text: self._shell.notice.tell(text, "ok", offer))
 
     def _solve_replay(self) -> None:
         if (recording := self._replayed) is not None:
