@@ -1,11 +1,15 @@
 """The benchmark of everything leaves nothing out, and tells what is wrong with a row."""
 
+import ast
+from pathlib import Path
+
 import typer
 
 import stereorig
-from benchmarks.everything import calls, commands, running, table
+from benchmarks.everything import calls, commands, running, table, window
 from benchmarks.everything.__main__ import ROWS
 from benchmarks.everything.rows import LARGER, LONGER, Cost, Result, Row
+from tests.conftest import ROOT
 from ui.cli.app import app
 
 
@@ -26,6 +30,20 @@ def test_every_command_has_a_row_with_options_that_exist():
 def test_every_public_name_has_a_row_or_a_reason():
     timed = {row.name.removesuffix("()") for row in calls.ROWS if row.name.endswith("()")}
     assert timed ^ set(calls.WITHOUT_A_ROW) == set(stereorig.__all__)
+
+
+def texts(folder, chosen=lambda node: [node]):
+    nodes = (node for path in folder.rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes())))
+    return {each.value for node in nodes for each in chosen(node) if isinstance(each, ast.Constant)}
+
+
+def test_every_button_of_a_page_has_a_row_or_a_reason():
+    def label(node):
+        is_button = isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("button", "toggle")
+        return node.args[:1] if is_button else []
+
+    buttons = texts(ROOT / "ui/desktop/pages", label) - {""}
+    assert len(buttons) > 50 and not buttons - texts(Path(window.__file__).parent)
 
 
 def test_rows_have_names_of_their_own_and_known_inputs():

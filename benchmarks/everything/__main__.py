@@ -8,12 +8,12 @@ from dataclasses import asdict
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from benchmarks.everything import calls, commands, table, window_actions
+from benchmarks.everything import calls, commands, table, window
 from benchmarks.everything.rows import SIZES
 from benchmarks.everything.running import run
 
 # Calls come first, so that whatever has to be compiled is compiled in a call that is not timed as warm.
-ROWS = [*calls.ROWS, *commands.ROWS, *window_actions.ROWS]
+ROWS = [*calls.ROWS, *commands.ROWS, *window.ROWS]
 
 
 def main() -> int:

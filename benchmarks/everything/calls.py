@@ -13,19 +13,9 @@ _RECORDS = (
     *("CategorySettings", "Controls", "Drive", "EvaluationSettings", "Framing", "LabelSettings"),
     *("LabelledDataset", "LabelledFrame", "Scene", "SceneSettings", "TrainingSettings"),
 )
-# Timing these again would double the run, and show nothing new.
-_AS_COMMANDS = {
-    "calibrate_jointly": "calibrate joint",
-    "calibrate_lidar_from_scene": "calibrate lidar",
-    "check_rig": "check",
-    "predict": "predict",
-    "record": "record",
-    "train": "train",
-}
 WITHOUT_A_ROW = {
     **dict.fromkeys(_ERRORS, "an error"),
     **dict.fromkeys(_RECORDS, "only holds values"),
-    **{name: f"all of the command `{command}` but its start" for name, command in _AS_COMMANDS.items()},
 }
 
 
@@ -117,6 +107,11 @@ def _place_imu(given: Given) -> Timed:
     return partial(sr.calibrate_imu, _recording(given), _rig(given), trajectory=given / "poses.txt")
 
 
+def _train(given: Given) -> Timed:
+    settings = sr.TrainingSettings(given.pick(1, 10), batch=2, crop_px=(224, 160))
+    return partial(sr.train, "out", [given / "set"], settings)
+
+
 def _on_board(name):
     return lambda g: partial(getattr(sr, name), _image(g, "board", 0), sr.parse_board(BOARD))
 
@@ -145,6 +140,8 @@ ROWS = [
         "drive",
         lambda g: partial(sr.export_mcap, _recording(g), Path("out.mcap"), _some_frames(g)),
     ),
+    Row("check_rig()", "vehicle", lambda g: partial(sr.check_rig, g / "rig.toml"), grows=False),
+    Row("record()", "vehicle", lambda g: partial(sr.record, g / "rig.toml", "out", frames=13, force=True)),
     Row("open_capture()", "lab", lambda g: partial(_shoot, g)),
     Row("identify_projectors()", "lab", lambda g: partial(_identify, g), grows=False),
     Row("scene_shots()", "lab", lambda g: partial(sr.scene_shots, _recording(g)), grows=False),
@@ -178,7 +175,13 @@ ROWS = [
         "board",
         lambda g: partial(sr.calibrate_lidar_with_board, _recording(g), BOARD, _rig(g, "cameras.json")),
     ),
+    Row(
+        "calibrate_lidar_from_scene()",
+        "drive",
+        lambda g: partial(sr.calibrate_lidar_from_scene, _recording(g), _rig(g, "cameras.json")),
+    ),
     Row("calibrate_imu()", "log", _place_imu),
+    Row("calibrate_jointly()", "drive", lambda g: partial(sr.calibrate_jointly, _recording(g))),
     Row(
         "calibrate_projectors()",
         "codes",
@@ -219,5 +222,7 @@ ROWS = [
     ),
     Row("export_scenes()", "scenes", lambda g: partial(sr.export_scenes, g / "dataset", "out")),
     Row("label_categories()", "testset", _categories),
+    Row("train()", "testset", _train),
+    Row("predict()", "testset", lambda g: partial(sr.predict, g / "set", "out", subset="training")),
     Row("evaluate()", "testset", lambda g: partial(sr.evaluate, g / "predictions", g / "set"), peers.scoring),
 ]

@@ -14,7 +14,7 @@ from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.everything import commands, window_actions
+from benchmarks.everything import commands, window
 from benchmarks.everything.rows import Cost, Given, Result, Row
 from benchmarks.everything.worker import COSTS_FILE
 
@@ -25,16 +25,21 @@ def run(rows: Sequence[Row], work: Path, sizes: Sequence[str]) -> Iterator[Resul
     # Any change to the simulator voids the vehicle's rendered loop. Making it again keeps that out of the rows.
     for folder in work.glob("*/vehicle"):
         shutil.rmtree(folder)
-    for _, together in groupby(rows, lambda row: row.on if row in window_actions.ROWS else row.name):
+    for _, together in groupby(rows, _sitting):
         first = (group := list(together))[0]
         wanted = dict.fromkeys(size for row in group for size in _sizes_of(row, sizes))
         givens = [Given(work, size, first.on) for size in wanted]
         if failures := {each.size: Cost(failure=why) for each in givens if (why := _make(each))}:
             yield from (Result(row.name, row.on, ours=failures) for row in group)
-        elif first in window_actions.ROWS:
+        elif first in window.ROWS:
             yield from _in_window(group, givens, sizes)
         else:
             yield (_command if first in commands.ROWS else _call)(first, givens)
+
+
+def _sitting(row: Row) -> Sequence[Row]:
+    """The rows that share its process."""
+    return next((rows for rows in window.BY_SITTING if row in rows), [row])
 
 
 def _sizes_of(row: Row, sizes: Sequence[str]) -> Sequence[str]:

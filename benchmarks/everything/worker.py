@@ -15,7 +15,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from benchmarks.everything import calls, commands, window_actions
+from benchmarks.everything import calls, commands, window
 from benchmarks.everything.rows import Cost, Given, Prepare, Row, Timed
 
 COSTS_FILE = "costs.jsonl"
@@ -64,7 +64,7 @@ def _warm(prepare: Prepare, givens: list[Given]) -> Iterator[tuple[str, Cost]]:
 
 
 def _in_window(rows: list[Row], given: Given) -> Iterator[tuple[str, str, Cost]]:
-    from benchmarks.everything.desk import Desk
+    from benchmarks.everything.window.desk import Desk
 
     def act(row: Row) -> Cost:
         action = row.job(desk)
@@ -79,7 +79,7 @@ def _in_window(rows: list[Row], given: Given) -> Iterator[tuple[str, str, Cost]]
 
 
 def main(mode: str, work: str, sizes: str, *names: str) -> None:
-    rows = [row for row in (*commands.ROWS, *calls.ROWS, *window_actions.ROWS) if row.name in names]
+    rows = [row for row in (*commands.ROWS, *calls.ROWS, *window.ROWS) if row.name in names]
     row, givens = rows[0], [Given(Path(work), size, rows[0].on) for size in sizes.split(",")]
     if mode == "cold-peer":
         row.peer.prepare(givens[0])()

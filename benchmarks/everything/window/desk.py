@@ -4,12 +4,13 @@ import math
 import sys
 import time
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 
 from PyQt5.QtCore import QEvent, QEventLoop, QPointF, Qt, QTimer
 from PyQt5.QtGui import QDesktopServices, QKeySequence, QMouseEvent
 from PyQt5.QtTest import QTest
-from PyQt5.QtWidgets import QAbstractButton, QApplication, QWidget
+from PyQt5.QtWidgets import QAbstractButton, QApplication, QDialog, QWidget
 
 from benchmarks.everything.rows import Given, Timed
 from ui.desktop.window import MainWindow
@@ -30,7 +31,7 @@ class Desk:
         shell.alarm.audible = False
         shell.settings.setValue("recordings", str(Path("recordings").resolve()))
         sys.excepthook = lambda _, error, __: self._errors.append(error)
-        QDesktopServices.openUrl = lambda _: True
+        QDesktopServices.openUrl, QDialog.exec = lambda _: True, lambda dialog: dialog.accept()
         self.window.resize(1600, 950)
         self.step(self.window.show)
         # As for an operator who reads the first page before clicking.
@@ -74,7 +75,10 @@ class Desk:
     def clicking(self, text: str, answer: Path | str | None = None) -> Timed:
         """`answer` is the path to give the dialog that follows."""
         self._answer = Path(answer or "").resolve()
-        for button in self.window.pages.currentWidget().findChildren(QAbstractButton):
+        for button in chain.from_iterable(
+            each.findChildren(QAbstractButton)
+            for each in (self.window.pages.currentWidget(), self.window.shell.notice)
+        ):
             if button.text() == text and button.isVisible() and button.isEnabled():
                 return button.click
         raise LookupError(f"The page offers no button '{text}'.")
@@ -82,6 +86,11 @@ class Desk:
     def press(self, keys: str) -> None:
         QApplication.setActiveWindow(self.window)
         QTest.keySequence(self.window.focusWidget() or self.window, QKeySequence(keys))
+
+    def click_round(self, view: QWidget) -> None:
+        """A triangle in the middle of the view."""
+        for x, y in ((0.4, 0.4), (0.6, 0.4), (0.5, 0.6)):
+            QTest.mouseClick(view, Qt.LeftButton, pos=QPointF(x * view.width(), y * view.height()).toPoint())
 
     def drag(self, view: QWidget) -> None:
         """Round the middle of the view."""
