@@ -1,6 +1,7 @@
 """Loading a calibration of any tool, and saving one of ours. docs/calibration-files.md has the formats."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 
@@ -22,13 +23,31 @@ def load_calibration(
     """Read a file, folder or tarball of stereorig, KITTI, DrivingStereo, ROS, Kalibr, OpenCV or mrcal.
 
     The options are those of `stereorig convert`, for facts that a file does not state. What was left out
-    of another tool's file is told in `.evidence["imported"]["notes"]`.
+    of another tool's file is told in `.evidence["imported"]["notes"]`. A result that was not sound
+    when it was solved gives a warning.
     """
     # Every source imports this module, and few need the other tools' readers.
     from calibration.formats.facts import Facts
     from calibration.formats.reading import of_images, read_calibration
 
-    return of_images(read_calibration([Path(path)], Facts(size_px, unit, model, images)).calibration, images)
+    calibration = read_calibration([Path(path)], Facts(size_px, unit, model, images)).calibration
+    for verdict in _standing_doubts(calibration):
+        warnings.warn(f"{path} was not sound when it was solved. {verdict}", stacklevel=2)
+    return of_images(calibration, images)
+
+
+def _standing_doubts(calibration: Calibration) -> Iterator[str]:
+    """The verdicts that were not sound, less those on sensors that have since been placed anew."""
+    poses = [each.T_rig_sensor.tolist() for each in calibration.sensors.values()]
+    for summary in calibration.evidence.values():
+        match summary:
+            case {"sound": False, "verdict": str(verdict), "sensors": dict(solved)}:
+                if any(
+                    isinstance(each, dict) and each.get("T_rig_sensor") in poses for each in solved.values()
+                ):
+                    yield verdict
+            case {"sound": False, "verdict": str(verdict)}:
+                yield verdict
 
 
 def save_calibration(calibration: Calibration, path: str | PathLike[str], overwrite: bool = False) -> None:

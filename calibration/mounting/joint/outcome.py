@@ -8,6 +8,7 @@ import numpy as np
 from calibration.calibration import Calibration
 from calibration.least_squares.problem import POSE
 from calibration.mounting.board.placing import Placement
+from calibration.mounting.board.scale import check_scale
 from calibration.mounting.imu.solution import ImuEvidence
 from calibration.mounting.joint.kinds import board_part, motion_part, scene_part
 from calibration.mounting.joint.problem import JointProblem
@@ -58,6 +59,7 @@ def solve_jointly(evidence: JointEvidence, progress: Progress = no_progress) -> 
     solved = _usable(problem.solved, given, turned)
     loose = sensors[lidar].exceeds(*(_DOUBTFUL if evidence.board else _DOUBTFUL_BY_SCENE))
     rows = [f"{name} {each}" for name in sensors for each in _QUANTITIES[: len(sensors[name].covariance)]]
+    scale_notes, scale_doubts = check_scale(evidence.board) if evidence.board else ([], [])
     return MountResult(
         "joint",
         solved,
@@ -65,12 +67,12 @@ def solve_jointly(evidence: JointEvidence, progress: Progress = no_progress) -> 
         {name: each for name, each in sensors.items() if not (given.rectified and name in turned)},
         list(problem.residuals(given, progress)),
         facts=list(_facts(evidence, problem, turned)),
-        notes=[*evidence.notes, *notes_on_others(given, solved, sensors)],
+        notes=[*evidence.notes, *scale_notes, *notes_on_others(given, solved, sensors)],
         advice=[
             *[HOW_TO_DRIVE] * (sensors[lidar].time_offset_95_s is None),
             *(evidence.motion.advice() if evidence.motion else ()),
         ],
-        doubts=[*problem.conflicts(), *[_looseness(lidar, sensors[lidar])] * loose],
+        doubts=[*scale_doubts, *problem.conflicts(), *[_looseness(lidar, sensors[lidar])] * loose],
         details={
             "evidence": [part.name for part in problem.parts],
             "covariance": {"rows": rows, "matrix": problem.covariance},

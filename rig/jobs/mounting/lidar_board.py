@@ -11,6 +11,7 @@ from calibration.geometry import invert, rotation_angle, transform_points
 from calibration.mounting.board.evidence import BoardEvidence
 from calibration.mounting.board.placing import Placement, covariance_from_cameras, place
 from calibration.mounting.board.residuals import plate_block
+from calibration.mounting.board.scale import check_scale
 from calibration.mounting.board.scores import residuals
 from calibration.mounting.board.search import HOW_TO_POSE
 from calibration.mounting.result import MountResult, Overlay, SolvedSensor, notes_on_others
@@ -47,6 +48,7 @@ def calibrate_lidar_with_board(
     progress("Placing the LiDAR", 1, 2)
     evidence, sensor = placement.evidence, placement.sensor
     name, earlier = evidence.lidar, poses.calibration.mounts.get(evidence.lidar)
+    scale_notes, scale_doubts = check_scale(placement)
     result = MountResult(
         "lidar_board",
         solved,
@@ -54,9 +56,14 @@ def calibrate_lidar_with_board(
         {name: sensor},
         residuals(evidence, earlier.T_rig_sensor if earlier else None),
         facts=list(_facts(poses, placement)),
-        notes=[*poses.notes, *_notes(placement), *notes_on_others(poses.calibration, solved, [name])],
+        notes=[
+            *poses.notes,
+            *_notes(placement),
+            *scale_notes,
+            *notes_on_others(poses.calibration, solved, [name]),
+        ],
         advice=[HOW_TO_POSE] * (len(evidence.ranges) < _GOOD_POSES or sensor.exceeds(*_WORTH_IMPROVING)),
-        doubts=list(_doubts(evidence, sensor)),
+        doubts=[*scale_doubts, *_doubts(evidence, sensor)],
         details=_details(poses, placement),
         overlays=list(_overlays(poses, solved)),
     )

@@ -7,12 +7,16 @@ import numpy as np
 
 from calibration.calibration import Calibration
 from calibration.mounting.scene.evidence import SceneEvidence, SceneFit
-from calibration.mounting.scene.judging.departures import Departure, read_departures
-from calibration.mounting.scene.judging.tolerances import Tolerance, tolerance_for
+from calibration.mounting.scene.fitting import MOVES, TURNS, fit_sensors
+from calibration.mounting.scene.judging.departures import SIGMAS, Departure, read_departures
+from calibration.mounting.scene.judging.tolerances import Tolerance, ordinariness, tolerance_for
 from calibration.mounting.scene.judging.trust import misfit_rad
 from calibration.mounting.scene.observations import nearness
+from calibration.mounting.scene.placing.alignment import CONVINCING
+from calibration.solving.residuals.corners import place_block
 
 _MOST_MISFIT_PX = 1.2  # of the working images. KITTI's is 0.3.
+_BASELINE_SHARES = 0.007, 0.05  # allowed a perfect and an ordinary rig. Parts of KITTI's drive show 2 to 4 %.
 _MOST_BEHIND = 0.6  # of the corners
 _BEHIND_RAD = np.radians(0.2)  # a disparity below zero
 _PARTS_EXCESS = 1.5  # times the tolerance, since a few frames are noisier than all
@@ -36,7 +40,33 @@ def faults_of(evidence: SceneEvidence, given: Calibration, solved: SceneFit) -> 
         )
     if _share_behind(evidence, solved.calibration) > _MOST_BEHIND:
         yield f"Most disparities of '{first}' and '{second}' are negative. The two seem to be swapped."
+    if excess := _baseline_excess(evidence, solved):
+        yield (
+            f"Distances by '{evidence.lidar}' are {100 * excess:+.1f} % from those by '{first}' and '{second}'. "
+            "Check their baseline with a tape, and the size of the board that they were calibrated with."
+        )
     yield from _changes_on_the_way(evidence, solved.calibration, tolerance)
+
+
+def _baseline_excess(evidence: SceneEvidence, solved: SceneFit) -> float | None:
+    """How much longer the LiDAR would have the baseline, as a share, if that is beyond the tolerance.
+
+    A wrong length looks like misfit, and would widen its own tolerance, so that is taken from the fit that frees it.
+    """
+    if not (lidar := evidence.placed_lidar) or (evidence.agreement or 0) < CONVINCING:
+        return None
+    other = evidence.pair[evidence.pair[0] == solved.anchor]
+    free = {name: TURNS for name in evidence.cameras if name != solved.anchor} | {other: MOVES, lidar: MOVES}
+    at, fit = fit_sensors(solved.calibration, solved.observations, free, evidence.timed, most_steps=4)
+    baseline, given_m = (
+        at.T(other, solved.anchor)[:3, 3],
+        np.linalg.norm(solved.calibration.T(*evidence.pair)[:3, 3]),
+    )
+    length_m = np.linalg.norm(baseline)
+    variance = solved.repeats * baseline @ fit.covariance(place_block(other))[3:, 3:] @ baseline / length_m**2
+    allowed = np.interp(ordinariness(replace(solved, calibration=at, fit=fit)), (0, 1), _BASELINE_SHARES)
+    excess = float(length_m / given_m - 1)
+    return excess if abs(excess) > allowed + SIGMAS * np.sqrt(variance) / given_m else None
 
 
 def _share_behind(evidence: SceneEvidence, at: Calibration) -> float:

@@ -36,15 +36,9 @@ _ORDINARY = Tolerance(0.15, 0.30, 0.20, 0.02)
 
 
 def tolerance_for(given: Calibration, evidence: SceneEvidence, solved: SceneFit) -> Tolerance:
-    """Either sign of an ordinary rig is enough: its misfit, or the scatter of single corners about their rows."""
     job, stated = _origin(given, evidence.placed_lidar)
     ordinary = _ORDINARY_FROM_SCENE if job in _SCENE_JOBS else _ORDINARY
-    excess_deg = np.degrees(misfit_rad(solved) - _MATCHING_PX / evidence.focal_px)
-    share = max(
-        excess_deg / _ORDINARY_DEG,
-        np.interp(solved.fit.noises[0], _SCATTERS_PX, (0, 1)),
-        float(len(evidence.views) < ENOUGH_VIEWS),
-    )
+    share = ordinariness(solved)
     limits = zip(astuple(_PERFECT), astuple(ordinary), strict=True)
     camera_deg, lidar_deg, lidar_m, lidar_s = (float(np.interp(share, (0, 1), each)) for each in limits)
     if job not in _SCENE_JOBS:
@@ -52,6 +46,13 @@ def tolerance_for(given: Calibration, evidence: SceneEvidence, solved: SceneFit)
         lidar_deg = min(float(np.hypot(lidar_deg, 3 / SIGMAS_95 * stated[0])), _ORDINARY.lidar_deg)
         lidar_m = min(float(np.hypot(lidar_m, 3 / SIGMAS_95 * stated[1])), _ORDINARY.lidar_m)
     return Tolerance(camera_deg, lidar_deg, lidar_m, lidar_s)
+
+
+def ordinariness(solved: SceneFit) -> float:
+    """0 for a perfect rig, 1 or more for an ordinary one: by its misfit, or its corners' scatter about their rows."""
+    excess_deg = np.degrees(misfit_rad(solved) - _MATCHING_PX / solved.focal_px)
+    scatter = np.interp(solved.fit.noises[0], _SCATTERS_PX, (0, 1))
+    return float(max(excess_deg / _ORDINARY_DEG, scatter, solved.frame_sets < ENOUGH_VIEWS))
 
 
 def _origin(given: Calibration, lidar: str | None) -> tuple[str | None, tuple[float, float]]:

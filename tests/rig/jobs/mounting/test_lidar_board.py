@@ -1,5 +1,7 @@
 """`calibrate lidar --board` against the simulator's truth and ACFR's published result."""
 
+import re
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -50,6 +52,22 @@ def test_a_lidar_upside_down_with_long_ranges_and_a_pose_that_moved(session):
     assert (np.abs(error) < 3 * np.sqrt(np.diag(result.sensors["lidar"].covariance))).all()
     assert result.details["range_bias_m"] == pytest.approx(0.025, abs=0.003)
     assert result.details["plate_m"] == pytest.approx([1.16, 0.86], abs=0.01)
+    assert not any("Distances" in note for note in result.notes)
+
+
+def test_a_print_of_another_size_is_not_trusted_then_or_later(session, tmp_path):
+    truth, recording = session
+    one_eyed = Calibration({"left": truth.cameras["left"]})
+    result = stereorig.calibrate_lidar_with_board(recording, "chessboard:9x6:98mm", one_eyed)
+    assert not result.sound and re.search(
+        r"\+(1\.[7-9]|2\.[0-3]) % from those by the cameras", result.verdict
+    )
+    stereorig.save_calibration(result.calibration, tmp_path / "doubted.json")
+    with pytest.warns(UserWarning, match="doubted.json was not sound .* Measure the print"):
+        doubted = stereorig.load_calibration(tmp_path / "doubted.json")
+    stereorig.save_calibration(doubted.with_mount("lidar", "lidar", np.eye(4)), tmp_path / "anew.json")
+    with warnings.catch_warnings(action="error"):
+        stereorig.load_calibration(tmp_path / "anew.json")
 
 
 def test_a_mark_on_a_line_along_the_scan_counts_for_more():

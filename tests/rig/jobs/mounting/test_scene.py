@@ -1,5 +1,6 @@
 """`calibrate lidar` with no board, and `verify`: against the simulator's truth and KITTI's own calibration."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -78,6 +79,14 @@ def test_a_tenth_of_a_degree_is_caught_named_and_corrected(street, name, axis):
     found = stereorig.verify_calibration(street, turned(truth, name, *0.1 * np.eye(3)[axis]), FOUR)
     assert found.moved == [name]
     assert Change.between(truth, found.corrected, name).angle_deg < 0.03
+
+
+def test_a_baseline_from_a_board_of_another_size_does_not_hold(street):
+    truth = street.calibration
+    short = stepped(truth, "right", np.append(np.zeros(3), 0.03 * truth.T("right", "left")[:3, 3]))
+    found = stereorig.verify_calibration(street, short, FOUR)
+    assert found.verdict == "moved" and found.corrected is None
+    assert float(re.search(r"are (\S+) % from", found.sentence)[1]) == pytest.approx(3.1, abs=0.3)
 
 
 def test_a_blank_wall_gives_no_verdict_and_no_pose(street):
