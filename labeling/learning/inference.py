@@ -14,7 +14,7 @@ from foundation.arrays import Floats32, Pixels
 from labeling.learning.shipped import GUIDENET, GUIDENET_LARGEST_PX
 
 _WIDEST_UNTOLD_PX = 1300  # with no range given, disparities reach a seventh of the width
-_MOST_PRODUCTS = 16e9  # height x width x width, at which the correlation layer takes a gigabyte
+_MOST_PIXELS = 6_000_000  # at which a run takes about 2 GB
 
 
 class GuideNetwork(StereoNetwork):
@@ -65,6 +65,6 @@ def open_network(model: Path, model_input: str = "0-255", threads: int | None = 
 def fitting_size(shape: tuple[int, ...], span_px: float, widest_px: float = math.inf) -> tuple[int, int]:
     """The width and height at which disparities from 0 to `span_px` are within the network's range."""
     height, width = shape[:2]
-    affordable = math.cbrt(_MOST_PRODUCTS / (height * width**2))
+    affordable = math.sqrt(_MOST_PIXELS / (height * width))
     scale = min(GUIDENET_LARGEST_PX / max(1, span_px), widest_px / width, affordable, 1)
     return round(width * scale), round(height * scale)

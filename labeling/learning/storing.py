@@ -53,8 +53,11 @@ def export_onnx(
             dynamo=False,
         )
     model = onnx.load_from_string(content.getvalue())
+    numbers: dict[str, str] = {}
     for node in model.graph.node:
         node.name = node.doc_string = ""  # they hold paths of the machine that trained it
+        for names in (node.input, node.output):  # those of values between layers are long, and serve nobody
+            names[:] = [numbers.setdefault(n, f"/{len(numbers)}") if n.startswith("/") else n for n in names]
     with new_file(path, overwrite=True) as draft:
         draft.write_bytes(model.SerializeToString())
 

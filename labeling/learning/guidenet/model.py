@@ -115,15 +115,22 @@ def _centred(features: Tensor) -> Tensor:
 
 
 def _correlation(own: Tensor, other: Tensor, one_scene: bool) -> Tensor:
-    """N x candidates x H x W. One matrix product for each row, of which a band is needed."""
+    """N x candidates x H x W. Each tile of a row is multiplied with the two tiles that it can match."""
     pairs, _, height, width = own.shape
     if one_scene:
         own, other = own.reshape(1, -1, height, width) / pairs, other.reshape(1, -1, height, width)
-    padded = functional.pad(other, (CANDIDATES - 1, 0)).permute(0, 2, 1, 3)
-    products = (own.permute(0, 2, 3, 1) @ padded).flatten(2)
-    shifts = CANDIDATES - 1 - torch.arange(CANDIDATES, device=own.device)
-    band = torch.arange(width, device=own.device) * (width + CANDIDATES) + shifts[:, None]
-    return products.index_select(2, band.flatten()).reshape(-1, height, CANDIDATES, width).transpose(1, 2)
+    tile, channels = CANDIDATES, own.shape[1]
+    tiles = (width + tile - 1) // tile
+    own, other = (
+        functional.pad(each, (before * tile, tiles * tile - width))
+        .reshape(-1, channels, height, before + tiles, tile)
+        .permute(0, 2, 3, 1, 4)
+        for before, each in enumerate((own, other))
+    )
+    products = (own.transpose(3, 4) @ torch.cat([other[:, :, :-1], other[:, :, 1:]], 4)).flatten(3)
+    # Read in rows that are one longer, the diagonal band stands upright.
+    band = functional.pad(products, (0, tile)).reshape(-1, height, tiles * tile, 2 * tile + 1)
+    return band[..., 1 : tile + 1].permute(0, 3, 1, 2)[..., :width].flip(1)
 
 
 def _best(scores: Tensor) -> tuple[Tensor, Tensor]:
@@ -141,5 +148,5 @@ def _enlarged(disparity: Tensor, weights: Tensor) -> Tensor:
     pairs, _, height, width = disparity.shape
     padded = functional.pad(disparity, (1, 1, 1, 1), "replicate")
     around = torch.stack([padded[..., y : y + height, x : x + width] for y in range(3) for x in range(3)], 1)
-    weights = weights.reshape(pairs, 9, STRIDE**2, height, width).clamp(-30, 30).exp()
+    weights = weights.clamp(-30, 30).exp().reshape(pairs, 9, STRIDE**2, height, width)
     return functional.pixel_shuffle((weights * around).sum(1) / weights.sum(1), STRIDE)

@@ -63,12 +63,16 @@ def train_guidenet(
         history = fit(network, steps, settings, ["guidenet", _marks(frames)], out.parent, progress)
     except torch.OutOfMemoryError:
         raise InputError("A batch does not fit into the GPU's memory. Lower --batch or --crop.") from None
+    export_guidenet(network, out)
+    return history
+
+
+def export_guidenet(network: Exported, out: Path) -> None:
     network.to("cpu", memory_format=torch.contiguous_format)
     pair = {side: torch.zeros(2, 3, 64, 96) for side in ("left", "right")}
     export_onnx(
         network, pair, ["disparity", "confidence"], {0: "pairs_of_one_scene", 2: "height", 3: "width"}, out
     )
-    return history
 
 
 def _marks(frames: Sequence[Frame]) -> list[int]:

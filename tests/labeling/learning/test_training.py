@@ -12,7 +12,7 @@ import stereorig
 from labeling.datasets.disparity_files import write_disparity
 from labeling.learning.generated.scenes import generated_sample
 from labeling.learning.guidenet.batches import Batches, cropped
-from labeling.learning.guidenet.model import Block, GuideNet
+from labeling.learning.guidenet.model import CANDIDATES, Block, GuideNet, _correlation
 from labeling.learning.guidenet.training import Exported
 from labeling.learning.shipped import GUIDENET, SHARPENER
 from labeling.learning.storing import load_onnx
@@ -41,6 +41,15 @@ def test_the_network_has_the_papers_parts():
     assert sum(isinstance(each, Block) for each in modules) == 16
     assert sum(isinstance(each, torch.nn.ConvTranspose2d) for each in modules) == 3
     assert GUIDENET.stat().st_size + SHARPENER.stat().st_size <= 5_000_000
+
+
+@pytest.mark.parametrize("width", [16, 96, 104])
+def test_the_correlation_is_that_of_each_shift(width):
+    own, other = torch.randn(2, 2, 5, 3, width, generator=torch.Generator().manual_seed(0))
+    shifted = (torch.nn.functional.pad(other, (shift, 0))[..., :width] for shift in range(CANDIDATES))
+    expected = torch.stack([(own * each).sum(1) for each in shifted], 1)
+    torch.testing.assert_close(_correlation(own, other, False), expected)
+    torch.testing.assert_close(_correlation(own, other, True), expected.mean(0, keepdim=True))
 
 
 def test_the_loss_falls_and_torch_agrees_with_onnxruntime(tmp_path, cli):
