@@ -9,6 +9,7 @@ from pathlib import Path
 from calibration.calibration import Calibration, Rectification, RectifiedView
 from calibration.files import save_calibration
 from calibration.rectification import Framing, Warp, rectification_of, rectified_calibration
+from calibration.rectification.agreement import disagreement
 from foundation.cores import each_with_progress
 from foundation.errors import InputError
 from foundation.names import check_sensor_name
@@ -80,9 +81,18 @@ def rectify(
 
         def write(position: int) -> int:
             frame_set = recording[position]
-            for name, warp in warps.items():
-                picture = warp(checked_picture(recording, frame_set, name, cameras[name]))
+            pictures = [
+                warps[name](checked_picture(recording, frame_set, name, cameras[name])) for name in names
+            ]
+            for name, picture in zip(names, pictures, strict=True):
                 (draft / name / f"{frame_set.number:010d}.png").write_bytes(encode_png(picture))
+            if position == positions[len(positions) // 2] and (
+                fault := disagreement(rectification, pictures)
+            ):
+                notes.append(
+                    f"In frame {frame_set.number}, {fault}. Check that the calibration is these cameras', that "
+                    "they are not swapped, and that the images were not rectified before."
+                )
             return frame_set.number
 
         for name in names:

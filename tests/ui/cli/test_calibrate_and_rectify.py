@@ -58,6 +58,20 @@ def test_rectified_rows_agree_by_opencvs_detector(cli, photographs, calibrated, 
     assert "--overwrite" in cli(*command, status=2).stderr
 
 
+def test_rectify_notices_files_that_the_calibration_is_not_for(photographs, calibrated, data, tmp_path):
+    def notes(source, calibration):
+        with stereorig.open_recording(source) as recording:
+            calibration = stereorig.load_calibration(calibration)
+            return stereorig.rectify(recording, tmp_path / "out", calibration, "1", overwrite=True).notes
+
+    assert notes(pair_in(photographs), calibrated[0]) == []
+    assert "out of line" in notes(pair_in(photographs), data / "calibration-files/ros")[0]
+    day = data / "kitti/raw/2011_09_26"
+    for name, folder in (("left", "image_03"), ("right", "image_02")):
+        shutil.copyfile(next(day.glob(f"*/{folder}/data/*59.png")), tmp_path / f"{name}1.png")
+    assert "wrong sign" in notes([f"{name}={tmp_path}/{name}*.png" for name in ("left", "right")], day)[0]
+
+
 def test_three_mixed_cameras_with_one_upside_down(cli, data, tmp_path):
     names = "stereo_l", "stereo_r", "depth_cam_color"
     source = [f"{name}={data}/boards/chessboard-3cam-mixed/*/{name}.jpg" for name in names]
