@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +52,7 @@ def estimate_trajectory(
     *,
     lidar: str | None = None,
     use_imu: bool = True,
-    cache: Path | None = None,
+    cache: str | PathLike[str] | None = None,
     progress: Progress = no_progress,
 ) -> Trajectory:
     """The LiDAR's path through the frame sets at `indices`, by default all, and through their neighbours.
@@ -61,6 +62,7 @@ def estimate_trajectory(
     """
     name = lidar_name(recording, lidar)
     stream, calibration = recording.lidars[name], calibration or recording.calibration
+    cache = None if cache is None else Path(cache)
     if cache and any(cache.resolve().is_relative_to(path.resolve()) for path in recording.paths):
         raise InputError(f"{cache} lies inside the source {recording.name}. Write the outputs elsewhere.")
     inertial = Inertial.of(recording, calibration, name) if use_imu else None

@@ -37,12 +37,13 @@ def mounting_report(outcome: MountResult | Verification, recording: Recording) -
         }
     else:
         result, stages = outcome.result, ("As given", "At best", "")
+        texts = dict.fromkeys(each.text for each in outcome.sensors.values())
         heading = {
             "title": f"Verification of {', '.join(outcome.sensors)}",
             "verdict": outcome.sentence,
             "sound": outcome.holds,
             "advice": (),
-            "facts": [each.text for each in outcome.sensors.values() if each.text not in outcome.sentence],
+            "facts": [text for text in texts if text not in outcome.sentence],
             "sensors": {},
         }
     charted = [each for each in outcome.residuals if each.by_frame]

@@ -94,7 +94,7 @@ def test_kitti_stacks_more_sharply_than_by_its_gps(data):
     drive = data / "kitti/raw/2011_09_26/2011_09_26_drive_0005_sync"
     recording = stereorig.open_recording(drive)
     with pytest.raises(InputError, match="inside the source"):
-        estimate_trajectory(recording, cache=drive / "cache")
+        estimate_trajectory(recording, cache=f"{drive}/cache")
     first, last = (recording[recording.table.numbers.tolist().index(number)] for number in (50, 68))
     trajectory, T_imu_lidar = estimate_trajectory(recording), recording.calibration.T("imu", "lidar")
     assert trajectory.trusted.all()

@@ -70,6 +70,8 @@ def _describe(result: Verification) -> Iterator[str]:
     for each in result.residuals:
         yield f"{each.name}: {each.before:.2f} px as given, {each.after:.2f} px at best"
     if result.verdict == "moved":
-        yield from (each.text for each in result.sensors.values() if each.verdict == "cannot tell")
+        yield from dict.fromkeys(
+            each.text for each in result.sensors.values() if each.verdict == "cannot tell"
+        )
     yield from (f"Note: {note}" for note in result.notes)
     yield result.sentence
