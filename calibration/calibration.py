@@ -162,6 +162,19 @@ class Calibration:
         first = self.sensors[names[0]].T_rig_sensor if names else np.eye(4)
         return [name for name in names[1:] if np.array_equal(self.sensors[name].T_rig_sensor, first)]
 
+    @property
+    def doubts(self) -> list[str]:
+        """The verdicts in its evidence that were not sound, less those on sensors that were placed anew since."""
+        poses, verdicts = [each.T_rig_sensor.tolist() for each in self.sensors.values()], []
+        for summary in self.evidence.values():
+            match summary:
+                case {"sound": False, "verdict": str(verdict), "sensors": dict(solved)}:
+                    stated = [each.get("T_rig_sensor") for each in solved.values() if isinstance(each, dict)]
+                    verdicts += [verdict] * any(pose in poses for pose in stated)
+                case {"sound": False, "verdict": str(verdict)}:
+                    verdicts.append(verdict)
+        return verdicts
+
     def first_mount(self, kind: str) -> str | None:
         return next((name for name, mount in self.mounts.items() if mount.kind == kind), None)
 

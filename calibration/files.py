@@ -1,7 +1,7 @@
 """Loading a calibration of any tool, and saving one of ours. docs/calibration-files.md has the formats."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
@@ -31,23 +31,9 @@ def load_calibration(
     from calibration.formats.reading import of_images, read_calibration
 
     calibration = read_calibration([Path(path)], Facts(size_px, unit, model, images)).calibration
-    for verdict in _standing_doubts(calibration):
+    for verdict in calibration.doubts:
         warnings.warn(f"{path} was not sound when it was solved. {verdict}", stacklevel=2)
     return of_images(calibration, images)
-
-
-def _standing_doubts(calibration: Calibration) -> Iterator[str]:
-    """The verdicts that were not sound, less those on sensors that have since been placed anew."""
-    poses = [each.T_rig_sensor.tolist() for each in calibration.sensors.values()]
-    for summary in calibration.evidence.values():
-        match summary:
-            case {"sound": False, "verdict": str(verdict), "sensors": dict(solved)}:
-                if any(
-                    isinstance(each, dict) and each.get("T_rig_sensor") in poses for each in solved.values()
-                ):
-                    yield verdict
-            case {"sound": False, "verdict": str(verdict)}:
-                yield verdict
 
 
 def save_calibration(calibration: Calibration, path: str | PathLike[str], overwrite: bool = False) -> None:

@@ -41,7 +41,8 @@ def verify_calibration(
     if absent := [name for name in names if name not in given.cameras]:
         raise InputError(f"The calibration has no camera '{absent[0]}'. It has {', '.join(given.cameras)}.")
     if len(names) < 2:
-        reason = f"It takes a calibrated stereo pair, and {recording.name} has none."
+        lack = "--cameras names only one" if cameras else f"{recording.name} has none"
+        reason = f"It takes a calibrated stereo pair, and {lack}."
         return cannot_tell([*(names or recording.cameras), *filter(None, [lidar])], reason)
     pairs = pairs_among(given, names)
     used = list(dict.fromkeys(name for pair in pairs for name in pair))

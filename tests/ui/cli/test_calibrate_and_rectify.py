@@ -84,6 +84,9 @@ def test_three_mixed_cameras_with_one_upside_down(cli, data, tmp_path):
     assert not printed["sound"] and printed["verdict"].count("loosely determined") == 3
     with pytest.warns(UserWarning, match="Use with care"):
         stereorig.load_calibration(tmp_path / "cal.json")
+    assert (
+        "Use with care" in stereorig.convert_calibration(tmp_path / "cal.json", tmp_path / "c.json").notes[-1]
+    )
 
 
 def test_a_fisheye_is_recognized_and_refused_a_pinhole_model(cli, data, tmp_path):
