@@ -130,10 +130,10 @@ def imu_evidence(motions: Motions, start: Calibration, lidar_height_m: float | N
             f"drive, that their clocks agree within {MOST_LAG_S:g} s, and that the IMU had finished its alignment."
         )
     held = too_wide(SolvedSensor.of(fit, motions.imu).covariance, evidence.undetermined, motions, known)
-    if not known and (angles := [each.name for each in held if each.quantity == "rotation"]):
+    if not known and (angles := [each for each in held if each.quantity == "rotation"]):
         raise Refusal(
-            f"The drive does not show the {' or '.join(angles)} of '{motions.imu}', and no calibration gives a "
-            f"value to hold. {list(advice_on(held))[-1]}"
+            f"The drive does not show the {' or '.join(each.name for each in angles)} of '{motions.imu}', and no "
+            f"calibration gives a value to hold. {next(advice_on(angles))}"
         )
     evidence = replace(evidence, undetermined=held, guess=calibration_at(fit.unknowns, with_guess))
     return replace(evidence, guess=calibration_at(evidence.fitted().unknowns, with_guess))

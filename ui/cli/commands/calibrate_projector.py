@@ -8,12 +8,13 @@ import typer
 from ui.cli.arguments import parse_size, split_names
 from ui.cli.commands.calibrate import describe
 from ui.cli.console import AsJson, Overwrite, Source, open_source, progress_bar, show
+from ui.cli.mounting import Output
 
 
 def calibrate_projector(
     source: Source,
     board: Annotated[str, typer.Option("--board", metavar="BOARD", help="Such as chessboard:9x6:40mm.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="CAL.json", help="The file to write.")],
+    output: Output,
     start: Annotated[
         Path | None,
         typer.Option(

@@ -53,7 +53,8 @@ def _baseline_excess(evidence: SceneEvidence, solved: SceneFit) -> float | None:
 
     A wrong length looks like misfit, and would widen its own tolerance, so that is taken from the fit that frees it.
     """
-    if not (lidar := evidence.placed_lidar) or (evidence.agreement or 0) < CONVINCING:
+    guessed = evidence.searched and (evidence.agreement or 0) < CONVINCING
+    if not (lidar := evidence.placed_lidar) or guessed:
         return None
     other = evidence.pair[evidence.pair[0] == solved.anchor]
     free = {name: TURNS for name in evidence.cameras if name != solved.anchor} | {other: MOVES, lidar: MOVES}

@@ -123,6 +123,12 @@ def test_kitti_drive_0027_also_with_its_poses_a_frame_late(data, cli, tmp_path):
     assert late.change("imu").time_offset_s == pytest.approx(0.104, abs=0.002)
 
 
+def test_a_straight_stretch_is_refused_with_advice_on_what_it_lacks(data):
+    drive = stereorig.open_recording(data / "kitti/raw/2011_09_30/2011_09_30_drive_0027_sync")
+    with pytest.raises(Refusal, match=r"does not show the roll .* figures of eight"):
+        stereorig.calibrate_imu(drive, trajectory=data / "kitti/lidar-odometry/07.txt", frames="780-850")
+
+
 def test_a_result_that_is_not_to_be_trusted_is_written_and_exits_with_1(data, tmp_path, capsys):
     drive = data / "kitti/raw/2011_09_30/2011_09_30_drive_0027_sync"
     doubted = MountResult("imu", EIGHTS.truth, None, {}, doubts=["The drive shows nothing of the mount."])

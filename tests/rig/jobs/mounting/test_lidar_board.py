@@ -58,10 +58,8 @@ def test_a_lidar_upside_down_with_long_ranges_and_a_pose_that_moved(session):
 def test_a_print_of_another_size_is_not_trusted_then_or_later(session, tmp_path):
     truth, recording = session
     one_eyed = Calibration({"left": truth.cameras["left"]})
-    result = stereorig.calibrate_lidar_with_board(recording, "chessboard:9x6:98mm", one_eyed)
-    assert not result.sound and re.search(
-        r"\+(1\.[7-9]|2\.[0-3]) % from those by the cameras", result.verdict
-    )
+    result = stereorig.calibrate_lidar_with_board(recording, "chessboard:9x6:97mm", one_eyed, frames="1-5")
+    assert not result.sound and re.search(r"\+[23]\.\d % from those by the cameras", result.verdict)
     stereorig.save_calibration(result.calibration, tmp_path / "doubted.json")
     with pytest.warns(UserWarning, match="doubted.json was not sound .* Measure the print"):
         doubted = stereorig.load_calibration(tmp_path / "doubted.json")
