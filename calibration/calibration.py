@@ -164,7 +164,7 @@ class Calibration:
 
     @property
     def doubts(self) -> list[str]:
-        """The verdicts in its evidence that were not sound, less those on sensors that were placed anew since."""
+        """A sentence for each verdict in its evidence that was not sound, unless its sensors were placed anew since."""
         poses, verdicts = [each.T_rig_sensor.tolist() for each in self.sensors.values()], []
         for summary in self.evidence.values():
             match summary:
@@ -173,7 +173,7 @@ class Calibration:
                     verdicts += [verdict] * any(pose in poses for pose in stated)
                 case {"sound": False, "verdict": str(verdict)}:
                     verdicts.append(verdict)
-        return verdicts
+        return [f"The calibration was not sound when it was solved. {each}" for each in verdicts]
 
     def first_mount(self, kind: str) -> str | None:
         return next((name for name, mount in self.mounts.items() if mount.kind == kind), None)

@@ -1,6 +1,5 @@
 """Loading a calibration of any tool, and saving one of ours. docs/calibration-files.md has the formats."""
 
-import warnings
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -23,17 +22,13 @@ def load_calibration(
     """Read a file, folder or tarball of stereorig, KITTI, DrivingStereo, ROS, Kalibr, OpenCV or mrcal.
 
     The options are those of `stereorig convert`, for facts that a file does not state. What was left out
-    of another tool's file is told in `.evidence["imported"]["notes"]`. A result that was not sound
-    when it was solved gives a warning.
+    of another tool's file is told in `.evidence["imported"]["notes"]`.
     """
     # Every source imports this module, and few need the other tools' readers.
     from calibration.formats.facts import Facts
     from calibration.formats.reading import of_images, read_calibration
 
-    calibration = read_calibration([Path(path)], Facts(size_px, unit, model, images)).calibration
-    for verdict in calibration.doubts:
-        warnings.warn(f"{path} was not sound when it was solved. {verdict}", stacklevel=2)
-    return of_images(calibration, images)
+    return of_images(read_calibration([Path(path)], Facts(size_px, unit, model, images)).calibration, images)
 
 
 def save_calibration(calibration: Calibration, path: str | PathLike[str], overwrite: bool = False) -> None:

@@ -20,7 +20,8 @@ def disagreement(rectification: Rectification, pictures: Sequence[Pixels]) -> st
     """Only of gross faults, and None where the scene is too plain to tell. `verify` finds the small ones."""
     scale = _WORKING_PX / max(rectification.left.size_px)
     size = [max(round(side * scale), 1) for side in rectification.left.size_px]
-    shifts = _shifts(*(_working(each, size) for each in pictures))
+    places = matched_features(*(_working(each, size) for each in pictures))
+    shifts = places[:, 0] - places[:, 1]
     if len(shifts) < _LEAST_MATCHES:
         return None
     along, across = shifts[:, rectification.axis], np.abs(shifts[:, 1 - rectification.axis])
@@ -38,13 +39,14 @@ def _working(picture: Pixels, size: Sequence[int]) -> Pixels:
     return cv2.convertScaleAbs(small, alpha=255 / max(int(small.max()), 1))
 
 
-def _shifts(left: Pixels, right: Pixels) -> Floats:
-    """(N, 2): each feature's place in the left image, less that in the right."""
+def matched_features(left: Pixels, right: Pixels) -> Floats:
+    """(N, 2, 2): each feature's place in the left grey image, and in the right."""
     (in_left, marks_left), (in_right, marks_right) = _lone_features(left), _lone_features(right)
     if min(len(in_left), len(in_right)) < _LEAST_MATCHES:
-        return np.zeros((0, 2))
+        return np.zeros((0, 2, 2))
     matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(marks_left, marks_right)
-    return np.array([in_left[m.queryIdx] - in_right[m.trainIdx] for m in matches if m.distance < _ALIKE_BITS])
+    alike = [(in_left[m.queryIdx], in_right[m.trainIdx]) for m in matches if m.distance < _ALIKE_BITS]
+    return np.reshape(alike, (-1, 2, 2))
 
 
 def _lone_features(image: Pixels) -> tuple[Floats, Pixels]:

@@ -166,8 +166,6 @@ def _verified(recording: Recording, sensors: Sensors, progress: Progress) -> lis
         recording, sensors.calibration, None, sensors.pair.pair, sensors.lidar, progress
     )
     if found.verdict == "moved":
-        raise Refusal(
-            f"The labels of {recording.name} would be wrong. {found.sentence} "
-            "`stereorig verify` offers a corrected file."
-        )
+        remedy = " `stereorig verify` offers a corrected file." if found.corrected else ""
+        raise Refusal(f"The labels of {recording.name} would be wrong. {found.sentence}{remedy}")
     return [] if found.holds else [f"Does the calibration hold on {recording.name}? {found.sentence}"]

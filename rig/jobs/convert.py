@@ -52,10 +52,8 @@ def convert_calibration(
         for name, text in written.texts.items():
             (draft / name if written.is_folder else draft).write_text(text, encoding="utf-8", newline="\n")
     files = [target / name for name in written.texts] if written.is_folder else [target]
-    doubts = [f"It was not sound when it was solved. {each}" for each in reading.calibration.doubts]
-    return Conversion(
-        calibration, reading.format, files, written.refits, reading.notes + written.notes + doubts
-    )
+    notes = reading.notes + written.notes + reading.calibration.doubts
+    return Conversion(calibration, reading.format, files, written.refits, notes)
 
 
 def _read(source: Calibration | Location | Sequence[Location], facts: Facts) -> Reading:

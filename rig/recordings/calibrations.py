@@ -16,11 +16,12 @@ _SIDE_BY_SIDE = np.cos(np.radians(20))
 def calibration_for(recording: Recording, given: Calibration | None) -> tuple[Calibration | None, list[str]]:
     """The one given, under the recording's names for its sensors, or else the recording's own. With notes."""
     if given is None:
-        return recording.calibration, []
+        return recording.calibration, recording.calibration.doubts if recording.calibration else []
     names = _names_in(recording, given) | _mount_names_in(recording, given)
     notes = [
         f"The calibration's '{old}' is taken as '{new}', by its {clue}." for old, (new, clue) in names.items()
     ]
+    notes += given.doubts
     given = given.renamed({old: new for old, (new, _) in names.items()})
     _check_kinds(recording, given)
     shared = [name for name in recording.cameras if name in given.cameras]

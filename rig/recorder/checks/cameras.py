@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from calibration.rectification.agreement import matched_features
 from foundation.arrays import Floats
 from foundation.errors import InputError
 from foundation.timescales import SECOND
@@ -156,6 +157,8 @@ def check_calibration(live: LiveRig) -> Iterator[Finding]:
             text, _, remedy = str(error).partition(". ")
             findings.append(failure("calibration", f"{text}.", remedy))
     yield from findings or [ok("calibration", "The calibration belongs to these cameras and regions.")]
+    for doubt in live.calibration.doubts:
+        yield warning("calibration", doubt, "Calibrate again before labelling.")
 
 
 def check_aim(live: LiveRig) -> Iterator[Finding]:
@@ -186,14 +189,7 @@ def check_roles(live: LiveRig) -> Iterator[Finding]:
         pictures.append(
             cv2.resize(grey, (800, 800 * len(grey) // grey.shape[1] or 1), interpolation=cv2.INTER_AREA)
         )
-    (points_l, marks_l), (points_r, marks_r) = (
-        cv2.ORB.create(1500).detectAndCompute(p, None) for p in pictures
-    )
-    if marks_l is None or marks_r is None:
-        return
-    matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(marks_l, marks_r)
-    pairs = [(points_l[m.queryIdx].pt, points_r[m.trainIdx].pt) for m in matches if m.distance < 40]
-    if len(pairs) >= LEAST_MATCHES and _seem_swapped(np.array(pairs)):
+    if len(pairs := matched_features(*pictures)) >= LEAST_MATCHES and _seem_swapped(pairs):
         remedy = "Swap their serials, unless the cameras are turned inwards or upside down."
         yield warning("roles", "The camera called left seems to be on the right.", remedy)
 

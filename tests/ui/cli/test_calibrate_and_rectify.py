@@ -82,8 +82,6 @@ def test_three_mixed_cameras_with_one_upside_down(cli, data, tmp_path):
     assert across["rotation_deg"] == pytest.approx(179.5, abs=0.5)
     assert printed["row_error_px"] < 0.517
     assert not printed["sound"] and printed["verdict"].count("loosely determined") == 3
-    with pytest.warns(UserWarning, match="Use with care"):
-        stereorig.load_calibration(tmp_path / "cal.json")
     assert (
         "Use with care" in stereorig.convert_calibration(tmp_path / "cal.json", tmp_path / "c.json").notes[-1]
     )

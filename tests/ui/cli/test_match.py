@@ -27,6 +27,11 @@ def test_match_writes_maps_that_opencv_reads(cli, tmp_path):
     assert "not swapped" in cli("match", *pair[::-1], out, "--overwrite").stdout
 
 
+def test_one_image_given_twice_is_noted(cli, tmp_path):
+    left, _ = saved(tmp_path, shifted_pair(12.5))
+    assert "are the same" in cli("match", left, left, tmp_path / "out.pfm", "--json").json["notes"][0]
+
+
 def test_a_png_never_wraps(cli, tmp_path):
     pair = saved(tmp_path, shifted_pair(270, 40, 700))
     assert "Write .pfm" in cli("match", *pair, tmp_path / "out.png", status=2).stderr

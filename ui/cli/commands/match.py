@@ -84,6 +84,8 @@ def match(
 
     (height, width), density = found.disparity.shape, known.size / found.disparity.size
     notes = _notes(density, high, max_disparity)
+    if np.array_equal(*pair):
+        notes = ["The two images are the same. Name the right camera's as the second."]
     summary = {
         "output": str(out),
         "size_px": [width, height],

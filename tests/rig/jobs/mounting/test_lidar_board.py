@@ -1,7 +1,6 @@
 """`calibrate lidar --board` against the simulator's truth and ACFR's published result."""
 
 import re
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +13,7 @@ from calibration.geometry import invert, make_transform, rotation_angle, steps_o
 from calibration.mounting.board.finding.marks import Marks
 from calibration.mounting.board.finding.rays import Sweep
 from foundation.errors import InputError, Refusal
+from rig.recordings.calibrations import calibration_for
 from rig.simulation.films import board_film
 from rig.simulation.world.mounts import BOARD_SPEC
 
@@ -61,11 +61,10 @@ def test_a_print_of_another_size_is_not_trusted_then_or_later(session, tmp_path)
     result = stereorig.calibrate_lidar_with_board(recording, "chessboard:9x6:97mm", one_eyed, frames="1-5")
     assert not result.sound and re.search(r"\+[23]\.\d % from those by the cameras", result.verdict)
     stereorig.save_calibration(result.calibration, tmp_path / "doubted.json")
-    with pytest.warns(UserWarning, match="doubted.json was not sound .* Measure the print"):
-        doubted = stereorig.load_calibration(tmp_path / "doubted.json")
-    stereorig.save_calibration(doubted.with_mount("lidar", "lidar", np.eye(4)), tmp_path / "anew.json")
-    with warnings.catch_warnings(action="error"):
-        stereorig.load_calibration(tmp_path / "anew.json")
+    doubted = stereorig.load_calibration(tmp_path / "doubted.json")
+    for source, given in ((recording, doubted), (replace(recording, calibration=doubted), None)):
+        assert re.search("was not sound .* Measure the print", calibration_for(source, given)[1][-1])
+    assert not doubted.with_mount("lidar", "lidar", np.eye(4)).doubts
 
 
 def test_a_mark_on_a_line_along_the_scan_counts_for_more():
