@@ -10,7 +10,7 @@ from calibration.calibration import Calibration, Rectification
 from calibration.rectification import rectification_of
 from foundation.arrays import Floats32, Mask, Pixels
 from foundation.errors import InputError
-from labeling.datasets.disparity_files import KITTI_SCALE, read_disparity
+from labeling.datasets.disparity_files import KITTI_SCALE, read_disparity, read_stored
 from rig.sources.images.files import read_image
 
 DEPTH_SCALE = 256.0
@@ -96,8 +96,8 @@ class Frame:
         return geometry
 
     def non_occluded(self) -> Mask | None:
-        if (stored := self.ids("non_occluded_disparity")) is not None:
-            return stored > 0
+        if path := self.files.get("non_occluded_disparity"):
+            return read_stored(Path(path)) > 0
         if (mask := self.ids("non_occluded")) is None:
             return None
         # Middlebury's 128 is occluded, also where it was scaled to 16 bits. Booleans are saved as 0 and 1.

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from foundation.arrays import Floats, Floats32, Mask, Table
+from foundation.arrays import Floats, Floats32, Integers, Table
 from foundation.errors import InputError
 from foundation.timescales import SECOND
 from rig.recordings.streams import Scan
@@ -39,18 +39,22 @@ def scan_from_fields(table: Table, time_ns: int) -> Scan:
     with np.errstate(over="ignore", invalid="ignore"):
         x, y, z = (columns[axis].astype(np.float32) for axis in "xyz")
         returned = np.isfinite(x + y + z) & ((x != 0) | (y != 0) | (z != 0))
-        points = np.column_stack([x[returned], y[returned], z[returned]])
-        intensity = np.nan_to_num(_field(columns, INTENSITY_FIELDS, returned, 0)[1].astype(np.float32))
-        rings = _rings_from_lowest(_field(columns, RING_FIELDS, returned, -1)[1], points)
-        offsets_s = _offsets_s(*_field(columns, TIME_FIELDS, returned, 0), time_ns)
+        rows = slice(None) if returned.all() else np.flatnonzero(returned)
+        points = np.column_stack([x[rows], y[rows], z[rows]])
+        intensity = _field(columns, INTENSITY_FIELDS, rows, 0)[1].astype(np.float32)
+        intensity = intensity if np.isfinite(intensity).all() else np.nan_to_num(intensity)
+        rings = _rings_from_lowest(_field(columns, RING_FIELDS, rows, -1)[1], points)
+        offsets_s = _offsets_s(*_field(columns, TIME_FIELDS, rows, 0), time_ns)
     return Scan(points, intensity, offsets_s, rings, time_ns, _full_intensity(intensity))
 
 
-def _field(columns: dict[str, Table], names: tuple[str, ...], rows: Mask, default: int) -> tuple[str, Table]:
+def _field(
+    columns: dict[str, Table], names: tuple[str, ...], rows: Integers | slice, default: int
+) -> tuple[str, Table]:
     for name in names:
         if name in columns:
             return name, columns[name][rows]
-    return "", np.full(np.count_nonzero(rows), default, np.int8)
+    return "", np.full(len(columns["x"]), default, np.int8)[rows]
 
 
 def _full_intensity(intensity: Floats32) -> float:
@@ -63,6 +67,7 @@ def _full_intensity(intensity: Floats32) -> float:
 
 def _rings_from_lowest(labels: Table, points: Floats32) -> NDArray[np.int16]:
     """Ouster and Hesai number their lasers from the top, and some tools in firing order."""
+    labels = np.ascontiguousarray(labels)
     if not len(labels) or not 0 <= labels.min() <= labels.max() < _MOST_RINGS:
         return np.full(len(labels), -1, np.int16)
     rings = labels.astype(np.int16)
@@ -97,7 +102,8 @@ def _offsets_s(name: str, stamps: Table, time_ns: int) -> Floats32:
 
 def _unit_s(values: Floats) -> float:
     """The coarsest unit in which the values are Unix times, or else span no more than a scan can."""
-    plausible = [unit for unit in _UNITS_S if np.ptp(values) * unit <= _LONGEST_SCAN_S]
+    span = np.ptp(values)
+    plausible = [unit for unit in _UNITS_S if span * unit <= _LONGEST_SCAN_S]
     unix = [unit for unit in plausible if _UNIX_SECONDS[0] < values[0] * unit < _UNIX_SECONDS[1]]
     # With no plausible unit the field is no clock, and every offset is zero.
     return next(iter(unix + plausible), 0.0)

@@ -16,10 +16,10 @@ from rig.recordings.recording import MISSING, FrameTable, Recording
 from rig.recordings.streams import CameraStream, LidarStream, Scan
 from rig.sources.clouds.kitti_bin import read_rows, scan_from_rows
 from rig.sources.images.files import read_image
-from rig.sources.images.read_ahead import ImageSequence
 from rig.sources.kitti import layout, timing
 from rig.sources.kitti.oxts import mercator_poses, read_samples
 from rig.sources.kitti.stamps import Stamps, read_drive_stamps
+from rig.sources.read_ahead import ReadAhead
 
 MOST_FRAMES = 1_000_000
 
@@ -143,7 +143,7 @@ def _table(sets_ns: Integers, sets: Mapping[str, Integers]) -> FrameTable:
 
 def _camera(stream: _Stream, times_ns: Integers) -> CameraStream:
     paths = list(stream.files.values())
-    return CameraStream(times_ns, ImageSequence(lambda index: read_image(paths[index]), len(paths)))
+    return CameraStream(times_ns, ReadAhead(lambda index: read_image(paths[index]), len(paths)))
 
 
 def _lidar(stream: _Stream, times_ns: Integers, starts: Stamps, ends: Stamps) -> LidarStream:

@@ -15,8 +15,8 @@ from rig.mcap.messages import decode_image, decode_velodyne_scan
 from rig.recordings.journal import Journal
 from rig.recordings.streams import CameraStream, LidarStream, Scan
 from rig.recordings.velodyne import scan_from_packets
-from rig.sources.images.read_ahead import ImageSequence
 from rig.sources.native.segments import read_item
+from rig.sources.read_ahead import ReadAhead
 from rig.storage.manifest import laser_table_file
 from rig.sync.states import ClockState, TriggerSource
 
@@ -40,7 +40,7 @@ def camera_stream(journal: Journal, name: str) -> CameraStream:
             raise InputError(f"Image {index} of {name} was not written by stereorig.") from None
 
     times_ns = stamps["time_ns"] + _pulse_corrections_ns(journal, name)
-    return CameraStream(times_ns, ImageSequence(read, len(stamps)), **(entry.stream_facts if entry else {}))
+    return CameraStream(times_ns, ReadAhead(read, len(stamps)), **(entry.stream_facts if entry else {}))
 
 
 def lidar_stream(journal: Journal, name: str) -> LidarStream:

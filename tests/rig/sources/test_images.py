@@ -13,7 +13,7 @@ from PIL import Image
 from foundation.errors import InputError
 from rig.sources.images.files import read_image
 from rig.sources.images.png import decode_sub_png, encode_png
-from rig.sources.images.read_ahead import ImageSequence
+from rig.sources.read_ahead import ReadAhead
 
 
 def noise(*shape, dtype=np.uint8):
@@ -122,7 +122,7 @@ def test_reading_ahead_gives_each_caller_its_own_image_or_error(tmp_path):
     paths = [tmp_path / f"{shade}.png" for shade in range(20)]
     for shade, path in enumerate(paths[:-1]):
         path.write_bytes(as_png(np.full((2, 2), shade, np.uint8)))
-    read = ImageSequence(lambda index: read_image(paths[index]), len(paths))
+    read = ReadAhead(lambda index: read_image(paths[index]), len(paths))
     order = [0, 1, 2, 3, 3, 9, 10, 11, 4, 16, 17, 18]
     assert [read(index)[0, 0] for index in order] == order
     with pytest.raises(InputError, match=r"19\.png"):

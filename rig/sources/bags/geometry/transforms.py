@@ -22,9 +22,14 @@ def rotations_of(quaternions: Floats) -> Floats:
     return rotations
 
 
-def transform_of(message: Any) -> Floats:
-    q, t = message.rotation, message.translation
-    return make_transform(rotations_of(np.array([[q.x, q.y, q.z, q.w]]))[0], [t.x, t.y, t.z])
+def numbers_of(transform: Any) -> list[float]:
+    q, t = transform.rotation, transform.translation
+    return [q.x, q.y, q.z, q.w, t.x, t.y, t.z]
+
+
+def transforms_of(rows: Floats) -> Floats:
+    """(N, 4, 4) from rows of `numbers_of`."""
+    return make_transform(rotations_of(rows[:, :4]), rows[:, 4:])
 
 
 class StaticTransforms(Topic):
@@ -34,7 +39,7 @@ class StaticTransforms(Topic):
 
     def take(self, place: Place, data: Data) -> None:
         for stamped in parse(self.channel, data).transforms:
-            T_parent_child = transform_of(stamped.transform)
+            (T_parent_child,) = transforms_of(np.array([numbers_of(stamped.transform)]))
             if (np.abs(T_parent_child) < 1e9).all():
                 self.parents[stamped.child_frame_id.lstrip("/")] = (
                     stamped.header.frame_id.lstrip("/"),

@@ -15,6 +15,7 @@ from rig.sources.bags.parsing import parse
 from rig.sources.bags.sensors.livox import livox_points
 from rig.sources.bags.topics import Topic
 from rig.sources.clouds.fields import scan_from_fields
+from rig.sources.read_ahead import ReadAhead
 from rig.sync.matching import DEFAULT_PERIOD_NS
 
 POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
@@ -41,7 +42,7 @@ def open_clouds(topic: Topic) -> LidarStream:
     first_ns, last_ns = np.rint(np.median(np.array(spans_s or [(0, 0)], float), axis=0) * SECOND).astype(
         np.int64
     )
-    return LidarStream(times_ns, times_ns + first_ns, times_ns + last_ns, read)
+    return LidarStream(times_ns, times_ns + first_ns, times_ns + last_ns, ReadAhead(read, len(topic)))
 
 
 def for_matching(lidar: LidarStream) -> LidarStream:

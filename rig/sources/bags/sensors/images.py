@@ -13,7 +13,7 @@ from rig.recordings.streams import CameraStream
 from rig.sources.bags.topics import Topic
 from rig.sources.images.depth import bits_in_use
 from rig.sources.images.files import decode_image
-from rig.sources.images.read_ahead import ImageSequence
+from rig.sources.read_ahead import ReadAhead
 
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 _NAMED = re.compile(r"(mono|bgra?|rgba?|bayer_(?:rggb|bggr|gbrg|grbg))(8|16)")
@@ -57,8 +57,7 @@ def open_camera(topic: Topic) -> BagCamera:
         return topic.read(index, convert)
 
     bits = bits_in_use(read, len(topic)) if pixels.dtype == np.uint16 else None
-    ahead = read if topic.kind == IMAGE else ImageSequence(read, len(topic))  # only decoding repays a thread
-    stream = CameraStream(topic.times_ns, ahead, mosaic[1] if mosaic else None, bits)
+    stream = CameraStream(topic.times_ns, ReadAhead(read, len(topic)), mosaic[1] if mosaic else None, bits)
     return BagCamera(topic, stream, (pixels.shape[1], pixels.shape[0]))
 
 

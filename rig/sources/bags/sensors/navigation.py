@@ -11,7 +11,7 @@ from foundation.arrays import Floats, Integers, Table
 from foundation.timescales import MILLISECOND
 from rig.recordings.navigation import NavigationStream
 from rig.sources.bags.containers.container import Channel, Data
-from rig.sources.bags.geometry.transforms import rotations_of, transform_of
+from rig.sources.bags.geometry.transforms import numbers_of, rotations_of, transforms_of
 from rig.sources.bags.parsing import parse
 from rig.sources.bags.storage import Bag, Place
 from rig.sources.bags.topics import Topic, stamp_ns
@@ -71,7 +71,7 @@ class PoseTopic(NumberTopic):
 
     def take(self, place: Place, data: Data) -> None:
         for stamped in parse(self.channel, data).transforms:
-            self._keep(place, stamped.header, transform_of(stamped.transform).ravel().tolist())
+            self._keep(place, stamped.header, numbers_of(stamped.transform))
 
 
 def open_navigation(
@@ -79,7 +79,7 @@ def open_navigation(
 ) -> NavigationStream:
     if not poses or origin is None:
         return NavigationStream(lambda: _samples(imu, fix))
-    stored = poses.rows.reshape(-1, 4, 4)
+    stored = transforms_of(poses.rows)
 
     def look_up(samples: Table, _: Table) -> Floats:
         return stored[np.minimum(poses.times_ns.searchsorted(samples["time_ns"]), len(stored) - 1)]
