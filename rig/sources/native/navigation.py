@@ -14,7 +14,7 @@ from rig.recordings.navigation import LONGEST_EXTRAPOLATION_NS, LONGEST_GAP_NS, 
 from rig.sources.native.segments import read_item
 from rig.storage.stamps import arrived_bytes
 
-WINDOW_NS = 4 * SECOND
+WINDOW_NS = 2 * SECOND
 
 
 class RecordedNavigation(NavigationStream):
@@ -22,7 +22,8 @@ class RecordedNavigation(NavigationStream):
         self._journal, self._name, self._stamps = journal, name, journal.stored(name)
         super().__init__(lambda: self._decode(0, len(self._stamps)))
         self._posed_rows = np.flatnonzero(self._stamps["posed"] > 0)
-        self._window = lru_cache(8)(self._decode_window)
+        self._window = lru_cache(16)(self._decode_window)
+        self._arrived = lru_cache(LEAD_IN_PACKETS)(self._read)  # a window's lead-in lies in those before it
 
     def __len__(self) -> int:
         return int(self._stamps["samples"].sum())
@@ -37,7 +38,7 @@ class RecordedNavigation(NavigationStream):
 
     def posed_between(self, start_ns: int, end_ns: int) -> Table:
         first, last = start_ns // WINDOW_NS, end_ns // WINDOW_NS
-        if last - first > 100:
+        if last - first > 200:
             return super().posed_between(start_ns, end_ns)
         posed = np.concatenate([self._window(number) for number in range(first, last + 1)])
         return posed[(posed["time_ns"] >= start_ns) & (posed["time_ns"] <= end_ns)]
@@ -69,10 +70,13 @@ class RecordedNavigation(NavigationStream):
 
     def _decode(self, start: int, end: int) -> Table:
         framer, packets = NcomFramer(), []
-        for stamp in self._stamps[start:end]:
-            try:
-                (message,) = read_item(self._journal, stamp, f"a few samples of {self._name}")
-            except DamagedItem:
-                continue  # a tenth of a second, which poses are interpolated across
-            packets += framer.feed(arrived_bytes(message.parts[0]))
+        for row in range(start, end):
+            packets += framer.feed(self._arrived(row))
         return decode_samples(as_table(packets))
+
+    def _read(self, row: int) -> bytes:
+        try:
+            (message,) = read_item(self._journal, self._stamps[row], f"a few samples of {self._name}")
+        except DamagedItem:
+            return b""  # a tenth of a second, which poses are interpolated across
+        return arrived_bytes(message.parts[0])
