@@ -130,6 +130,8 @@ def main() -> None:
         window.close()
         window.shell.settings.sync()  # or Qt writes them at its exit, and the folder is back
         application.quit()
+    sys.stdout.flush()
+    os._exit(0)  # as the window does, since a preview may still be decoding
 
 
 if __name__ == "__main__":

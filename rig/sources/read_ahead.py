@@ -16,9 +16,7 @@ class ReadAhead[Item]:
         self._count = count
         self._process = os.getpid()
         self._lock = threading.Lock()
-        self._worker = ThreadPoolExecutor(
-            _DEPTH, "read-ahead"
-        )  # its threads start on first use and end with it
+        self._worker = ThreadPoolExecutor(_DEPTH, "read-ahead")  # its threads start on first use
         self._ahead: dict[int, Future[Item]] = {}
         self._expected: int | None = None
 
