@@ -75,7 +75,7 @@ def test_rectified_images_keep_their_depth_and_measure_the_board(recording, resu
     out = tmp_path / "rectifié"
     done = rectify(recording, out, result.calibration, frames="51-53")
     assert done.frames == [51, 53]
-    assert "Left out 1 of 3" in done.notes[0]
+    assert "was not sound" in done.notes[0] and "Left out 1 of 3" in done.notes[1]
     left, right = (
         cv2.imdecode(np.fromfile(out / name / "0000000053.png", np.uint8), cv2.IMREAD_UNCHANGED)
         for name in CAMERAS
