@@ -23,7 +23,7 @@ def _calibrated(action):
 
 def _solve_again(desk):
     panel = desk.window.calibrate.result
-    panel.tabs.setCurrentIndex(1)
+    desk.show_tab(panel.tabs, "Views")
     panel.frames.item(0).setCheckState(0)
     return desk.clicking("Solve again")
 
@@ -48,10 +48,7 @@ def _take_a_view(desk):
 def _task(title):
     def prepare(desk):
         desk.replay(then="mounts")
-        tabs = desk.window.mounts.tasks.tabs
-        desk.step(
-            partial(tabs.setCurrentIndex, [tabs.tabText(at) for at in range(tabs.count())].index(title))
-        )
+        desk.show_tab(desk.window.mounts.tasks.tabs, title)
         return desk.clicking("Run")
 
     return prepare
@@ -76,6 +73,7 @@ def _nudge(desk):
 
 def _live_mounts(desk):
     desk.step(partial(desk.window.go, "mounts"))
+    desk.step(desk.clicking("Live"))  # with no replay, the page opens with it on
     return desk.clicking("Live")
 
 

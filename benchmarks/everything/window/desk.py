@@ -10,7 +10,7 @@ from pathlib import Path
 from PyQt5.QtCore import QEvent, QEventLoop, QPointF, Qt, QTimer
 from PyQt5.QtGui import QDesktopServices, QKeySequence, QMouseEvent
 from PyQt5.QtTest import QTest
-from PyQt5.QtWidgets import QAbstractButton, QApplication, QDialog, QWidget
+from PyQt5.QtWidgets import QAbstractButton, QApplication, QDialog, QTabBar, QTabWidget, QWidget
 
 from benchmarks.everything.rows import Given, Timed
 from ui.desktop.window import MainWindow
@@ -82,6 +82,10 @@ class Desk:
             if button.text() == text and button.isVisible() and button.isEnabled():
                 return button.click
         raise LookupError(f"The page offers no button '{text}'.")
+
+    def show_tab(self, tabs: QTabBar | QTabWidget, title: str) -> None:
+        titles = [tabs.tabText(at) for at in range(tabs.count())]
+        self.step(lambda: tabs.setCurrentIndex(titles.index(title)))
 
     def press(self, keys: str) -> None:
         QApplication.setActiveWindow(self.window)

@@ -47,16 +47,13 @@ def _recording(action):
 
 def _on_tab(title, action):
     def prepare(desk):
-        tabs = desk.window.live.sidebar.tabs
-        tabs.setCurrentIndex([tabs.tabText(at) for at in range(tabs.count())].index(title))
+        desk.show_tab(desk.window.live.sidebar.tabs, title)
         return action(desk)
 
     return _live(prepare)
 
 
-def _check_again(desk):
-    begin = until(click("Check again"), lambda window: not _is_ready(window))(desk)
-    return lambda: (begin(), desk.wait(lambda: _is_ready(desk.window)))
+_check_again = until(until(click("Check again"), lambda window: not _is_ready(window)), _is_ready)
 
 
 def _scrub(desk):
